@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+
+/// Why something could not be done. Each message is complete, and ready to show to a user.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file could not be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// A file could not be written.
+    #[error("cannot write {}: {cause}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// A file's contents are wrong.
+    #[error("{}: {problem}", path.display())]
+    Malformed {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and where in the file.
+        problem: String,
+    },
+    /// A scene or a setting cannot be rendered.
+    #[error("{0}")]
+    Invalid(String),
+    /// The backend or adapter that was asked for is not there.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The GPU failed, or is too small for the job.
+    #[error("{0}")]
+    Gpu(String),
+}
+
+/// A value, or this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
