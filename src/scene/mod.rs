@@ -4,6 +4,7 @@
 //! Rec. 709, and angles are degrees. Texture coordinates start at an image's bottom left corner.
 
 mod camera;
+pub mod import;
 mod light;
 mod material;
 mod mesh;
@@ -12,6 +13,7 @@ mod shape;
 mod texture;
 
 pub use camera::{Camera, Projection};
+pub use import::Model;
 pub use light::{Light, LightKind, Sky};
 pub use material::{AlphaMode, Material, Slot};
 pub use mesh::{Instance, Mesh};
