@@ -4,17 +4,21 @@
 //! Rec. 709, and angles are degrees. Texture coordinates start at an image's bottom left corner.
 
 mod camera;
+mod file;
 pub mod import;
 mod light;
+mod load;
 mod material;
 mod mesh;
 mod settings;
 mod shape;
 mod texture;
+mod validate;
 
 pub use camera::{Camera, Projection};
 pub use import::Model;
 pub use light::{Light, LightKind, Sky};
+pub use load::Loaded;
 pub use material::{AlphaMode, Material, Slot};
 pub use mesh::{Instance, Mesh};
 pub use settings::{Integrator, Settings};

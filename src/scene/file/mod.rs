@@ -1,0 +1,113 @@
+//! The TOML scene file. Serde reads it into tables, and each table builds its part of the [`Scene`].
+
+mod de;
+mod light;
+mod material;
+mod mistake;
+mod model;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod texture;
+mod value;
+mod view;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+pub(super) use mistake::suggest;
+use mistake::{Mistake, Result, within};
+
+use super::import::files;
+use super::{Bitmap, Loaded, Scene};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct SceneFile {
+    render: Option<Spanned<view::RenderTable>>,
+    camera: Option<Spanned<view::CameraTable>>,
+    sky: Option<Spanned<light::SkyTable>>,
+    materials: BTreeMap<String, Spanned<material::MaterialTable>>,
+    sphere: Vec<Spanned<shape::Sphere>>,
+    plane: Vec<Spanned<shape::Plane>>,
+    quad: Vec<Spanned<shape::Quad>>,
+    triangle: Vec<Spanned<shape::Triangle>>,
+    model: Vec<Spanned<model::ModelTable>>,
+    light: Vec<Spanned<light::LightTable>>,
+}
+
+/// A scene under construction, and what its tables share.
+struct Builder<'a> {
+    /// The scene file.
+    path: &'a Path,
+    scene: Scene,
+    warnings: Vec<String>,
+    /// From a name in lower case to each of its spellings, with that material's index.
+    materials: HashMap<String, Vec<(String, usize)>>,
+    default_material: Option<usize>,
+    bitmaps: HashMap<PathBuf, Arc<Bitmap>>,
+}
+
+impl Scene {
+    /// Reads the text of a scene file. `path` names it in messages, and the files that it names are relative to it.
+    ///
+    /// ```
+    /// let text = "[[sphere]]\ncenter = [0, 0, -3]\nradius = 1";
+    /// let scene = gpurt::scene::Scene::parse(text, "ball.toml")?.scene;
+    /// assert_eq!(scene.objects.len(), 1);
+    /// # Ok::<(), gpurt::Error>(())
+    /// ```
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> crate::Result<Loaded> {
+        let path = path.as_ref();
+        let table = DeTable::parse(text).map_err(|error| Mistake::from(error).report(text, path))?;
+        let document = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
+        let loaded = SceneFile::deserialize(de::Node::new(&document)).and_then(|file| file.build(path));
+        loaded.map_err(|mistake| mistake.narrow(&document).report(text, path))
+    }
+}
+
+impl SceneFile {
+    fn build(self, path: &Path) -> Result<Loaded> {
+        let mut builder = Builder {
+            path,
+            scene: Scene::default(),
+            warnings: Vec::new(),
+            materials: HashMap::new(),
+            default_material: None,
+            bitmaps: HashMap::new(),
+        };
+        if let Some(table) = self.render {
+            builder.scene.settings = within(table, view::RenderTable::build)?;
+        }
+        if let Some(table) = self.camera {
+            builder.scene.camera = within(table, view::CameraTable::build)?;
+        }
+        for table in self.light {
+            builder.scene.lights.push(within(table, light::LightTable::build)?);
+        }
+        for (name, table) in self.materials {
+            builder.define_material(name, table)?;
+        }
+        builder.add_shapes(self.sphere)?;
+        builder.add_shapes(self.plane)?;
+        builder.add_shapes(self.quad)?;
+        builder.add_triangles(self.triangle)?;
+        builder.add_models(self.model)?;
+        if let Some(table) = self.sky {
+            builder.scene.sky = within(table, |table| table.build(&builder))?;
+        }
+        Ok(Loaded { scene: builder.scene, warnings: builder.warnings })
+    }
+}
+
+impl Builder<'_> {
+    /// The path of a file that the scene names.
+    fn locate(&self, file: &str) -> Result<PathBuf> {
+        files::resolve(self.path, file).map_err(Mistake::new)
+    }
+}

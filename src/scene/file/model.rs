@@ -1,0 +1,90 @@
+//! The `[[model]]` tables.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use glam::{DAffine3, DQuat, DVec3};
+use rayon::prelude::*;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::Builder;
+use super::material::MaterialKey;
+use super::mistake::{Mistake, Result, within};
+use super::value::{PerAxis, Vector};
+use crate::scene::import::{Model, StoredModel, limits};
+use crate::scene::validate::point;
+
+/// A placed copy of a model file.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelTable {
+    file: Spanned<String>,
+    material: MaterialKey,
+    #[serde(default)]
+    scale: PerAxis<3>,
+    #[serde(default)]
+    rotate: Vector,
+    #[serde(default)]
+    translate: Vector,
+}
+
+impl ModelTable {
+    /// Scales, then rotates about x, y and z in turn, then translates.
+    fn transform(&self) -> Result<DAffine3> {
+        let [scale, rotate, translate] = [self.scale.values(), self.rotate, self.translate].map(DVec3::from);
+        point("scale", scale).and(point("rotate", rotate)).and(point("translate", translate))?;
+        let [x, y, z] = self.rotate.map(f64::to_radians);
+        let rotation = DQuat::from_rotation_z(z) * DQuat::from_rotation_y(y) * DQuat::from_rotation_x(x);
+        Ok(DAffine3::from_scale_rotation_translation(scale, rotation, translate))
+    }
+}
+
+impl Builder<'_> {
+    pub fn add_models(&mut self, tables: Vec<Spanned<ModelTable>>) -> Result<()> {
+        // Slips in the scene file are reported before any time goes into reading models.
+        let mut files = Vec::new();
+        let mut placements = Vec::new();
+        for table in tables {
+            placements.push(within(table, |table| {
+                let transform = table.transform()?;
+                files.push(table.file);
+                Ok((transform, table.material.map(|choice| self.material(Some(choice))).transpose()?))
+            })?);
+        }
+        let (models, choices) = self.store_models(&files)?;
+        for ((file, choice), (transform, material)) in files.iter().zip(choices).zip(placements) {
+            let instances = self.scene.instances.len() + models[choice].instance_count();
+            limits::check(instances, limits::MAX_INSTANCES, "instances")
+                .map_err(|problem| Mistake::new(problem).at(file.span()))?;
+            self.scene.place(&models[choice], transform, material);
+        }
+        Ok(())
+    }
+
+    /// Reads the distinct files in parallel. Returns them, and for each of `names` the index of its model.
+    fn store_models(&mut self, names: &[Spanned<String>]) -> Result<(Vec<StoredModel>, Vec<usize>)> {
+        let mut distinct: Vec<Spanned<PathBuf>> = Vec::new();
+        let (mut by_name, mut by_real_path) = (HashMap::new(), HashMap::new());
+        let mut choices = Vec::with_capacity(names.len());
+        for name in names {
+            if !by_name.contains_key(name.get_ref()) {
+                let path = self.locate(name.get_ref()).map_err(|mistake| mistake.at(name.span()))?;
+                let index = *by_real_path.entry(path.canonicalize().unwrap_or(path.clone())).or_insert_with(|| {
+                    distinct.push(Spanned::new(name.span(), path));
+                    distinct.len() - 1
+                });
+                by_name.insert(name.get_ref(), index);
+            }
+            choices.push(by_name[name.get_ref()]);
+        }
+        let load = |path| within(path, |path: PathBuf| Model::load(path).map_err(Mistake::new));
+        let models: Vec<Result<Model>> = distinct.into_par_iter().map(load).collect();
+        let stored = models.into_iter().map(|model| {
+            let mut model = model?;
+            self.warnings.append(&mut model.warnings);
+            Ok(self.scene.store(model))
+        });
+        Ok((stored.collect::<Result<_>>()?, choices))
+    }
+}

@@ -1,0 +1,105 @@
+//! Texture tables, which may stand where a material takes a colour.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use glam::{Affine2, DVec2, Vec2};
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::Builder;
+use super::mistake::{Mistake, Result, within};
+use super::value::{PerAxis, Rgb};
+use crate::scene::import::bitmap;
+use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
+
+/// A colour that varies over a surface.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase", deny_unknown_fields)]
+pub enum TextureTable {
+    Image(Picture),
+    Checker {
+        colors: Option<[Rgb; 2]>,
+        #[serde(default)]
+        squares: PerAxis<2>,
+    },
+    Gradient {
+        bottom_left: Option<Rgb>,
+        bottom_right: Option<Rgb>,
+        top_left: Option<Rgb>,
+        top_right: Option<Rgb>,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Picture {
+    file: Spanned<String>,
+    #[serde(default)]
+    scale: PerAxis<2>,
+    #[serde(default)]
+    rotate: f32,
+    #[serde(default)]
+    offset: [f32; 2],
+    #[serde(default = "repeat", with = "WrapName")]
+    wrap: Wrap,
+    #[serde(default)]
+    nearest: bool,
+    #[serde(default)]
+    uv_set: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "Wrap", rename_all = "lowercase")]
+enum WrapName {
+    Repeat,
+    Clamp,
+    Mirror,
+}
+
+fn repeat() -> Wrap {
+    Wrap::Repeat
+}
+
+impl TextureTable {
+    pub fn build(self, builder: &mut Builder) -> Result<Texture> {
+        let pair = |values: PerAxis<2>| DVec2::from(values.values()).as_vec2();
+        let texture = match self {
+            Self::Checker { colors, squares } => Texture::Checker {
+                colors: colors.unwrap_or([Rgb::WHITE, Rgb::BLACK]).map(|color| color.0),
+                squares: pair(squares),
+            },
+            Self::Gradient { bottom_left, bottom_right, top_left, top_right } => Texture::Gradient {
+                corners: [bottom_left, bottom_right, top_left, top_right].map(|color| color.unwrap_or(Rgb::BLACK).0),
+            },
+            Self::Image(Picture { file, scale, rotate, offset, wrap, nearest, uv_set }) => {
+                Texture::Image(ImageTexture {
+                    bitmap: within(file, |file| builder.bitmap(&file))?,
+                    uv_set: uv_set as usize,
+                    transform: Affine2::from_scale_angle_translation(
+                        pair(scale),
+                        rotate.to_radians(),
+                        Vec2::from(offset),
+                    ),
+                    wrap: [wrap; 2],
+                    nearest,
+                })
+            }
+        };
+        texture.check()?;
+        Ok(texture)
+    }
+}
+
+impl Builder<'_> {
+    /// Decodes each file once.
+    fn bitmap(&mut self, file: &str) -> Result<Arc<Bitmap>> {
+        Ok(Arc::clone(match self.bitmaps.entry(self.locate(file)?) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let bitmap = bitmap::load(new.key()).map_err(Mistake::new)?;
+                new.insert(Arc::new(bitmap))
+            }
+        }))
+    }
+}

@@ -1,0 +1,67 @@
+//! From a name that a user gives to a scene.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::Scene;
+use super::file::suggest;
+use crate::{Error, Result};
+
+/// Each built-in scene's name and text. The first is the default.
+const BUILT_IN: [(&str, &str); 3] = [
+    ("spheres", include_str!("../../scenes/spheres.toml")),
+    ("cornell", include_str!("../../scenes/cornell.toml")),
+    ("whitted", include_str!("../../scenes/whitted.toml")),
+];
+
+/// A scene that was read from a file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// The scene.
+    pub scene: Scene,
+    /// What could not be honoured, such as a model's missing texture. Each is a complete message.
+    pub warnings: Vec<String>,
+}
+
+impl Scene {
+    /// The built-in scene to render when none is named.
+    pub const DEFAULT_NAME: &str = BUILT_IN[0].0;
+    /// The size of the largest scene file.
+    pub const MAX_FILE_BYTES: u64 = 256 << 20;
+
+    /// Reads a scene file, or the built-in scene of that name if there is no such file.
+    pub fn load(name_or_path: impl AsRef<Path>) -> Result<Loaded> {
+        let path = name_or_path.as_ref();
+        match path.to_str().and_then(Self::built_in_text) {
+            Some(text) if !path.is_file() => Self::parse(text, path),
+            _ => Self::parse(&encoding_rs::UTF_8.decode(&read(path)?).0, path),
+        }
+    }
+
+    /// The names of the built-in scenes.
+    pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|&(name, _)| name)
+    }
+
+    /// A built-in scene as the text of a scene file. The name may be in any letter case.
+    pub fn built_in_text(name: &str) -> Option<&'static str> {
+        BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|&(_, text)| text)
+    }
+}
+
+/// Reads a scene file, which may be a pipe.
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let cause = match File::open(path).and_then(|file| file.take(Scene::MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
+        Ok(length) if length as u64 <= Scene::MAX_FILE_BYTES => return Ok(bytes),
+        Ok(_) => io::Error::other(format!("a scene file may be at most {} MiB", Scene::MAX_FILE_BYTES >> 20)),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound && Some(path.as_os_str()) == path.file_stem() => {
+            let hint = suggest(&path.to_string_lossy(), &Scene::built_in_names().collect::<Vec<_>>());
+            io::Error::new(cause.kind(), format!("it is neither a file nor a built-in scene; {hint}"))
+        }
+        Err(cause) => cause,
+    };
+    Err(Error::Read { path: path.to_owned(), cause })
+}

@@ -1,0 +1,277 @@
+//! The rules that a scene must meet before it is rendered.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use bytemuck::Pod;
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::import::limits;
+use super::{
+    AlphaMode, Camera, Color, Instance, Light, LightKind, Material, Mesh, Projection, Scene, Settings, Shape, Sky,
+    Texture,
+};
+use crate::{Error, Result};
+
+/// A value that breaks a rule.
+#[derive(Debug, thiserror::Error)]
+#[error("`{key}` {problem}")]
+pub(super) struct Fault {
+    /// The field's name, which is also its key in a scene file.
+    pub key: &'static str,
+    pub problem: String,
+}
+
+type Checked = Result<(), Fault>;
+
+impl Scene {
+    /// The most objects, and likewise the most materials and lights.
+    pub const MAX_ITEMS: usize = 1 << 24;
+    /// The largest coordinate, length or brightness. Its square still fits an `f32`.
+    pub const MAX_MAGNITUDE: f64 = 1e18;
+
+    /// Checks that indices are in range, and that values are finite, meaningful and within the limits.
+    ///
+    /// Rendering does this first. Shapes without area and lamps without strength are valid.
+    pub fn validate(&self) -> Result<()> {
+        let within = |part| move |fault| Error::Invalid(format!("{part}: {fault}"));
+        self.check_counts().map_err(within("scene"))?;
+        self.settings.check().map_err(within("settings"))?;
+        self.camera.check().map_err(within("camera"))?;
+        self.sky.check().map_err(within("sky"))?;
+        each("materials", &self.materials, Material::check)?;
+        each("lights", &self.lights, Light::check)?;
+        each("meshes", &self.meshes, Mesh::check)?;
+        each("objects", &self.objects, |object| {
+            index("material", object.material, self.materials.len())?;
+            object.shape.check()
+        })?;
+        each("instances", &self.instances, |instance| {
+            index("mesh", instance.mesh, self.meshes.len())?;
+            index("material", instance.material, self.materials.len())?;
+            instance.check()
+        })
+    }
+
+    fn check_counts(&self) -> Checked {
+        let triangles = self.meshes.iter().map(|mesh| mesh.triangles.len()).sum();
+        let counts = [
+            ("triangles", triangles, limits::MAX_TRIANGLES),
+            ("objects", self.objects.len(), Self::MAX_ITEMS),
+            ("instances", self.instances.len(), limits::MAX_INSTANCES),
+            ("materials", self.materials.len(), Self::MAX_ITEMS),
+            ("lights", self.lights.len(), Self::MAX_ITEMS),
+        ];
+        counts.into_iter().try_for_each(|(key, count, most)| {
+            require(count <= most, key, format_args!("number {count}, and the limit is {most}"))
+        })
+    }
+}
+
+impl Settings {
+    pub(super) fn check(&self) -> Checked {
+        between("width", self.width, 1..=Self::MAX_SIDE)?;
+        between("height", self.height, 1..=Self::MAX_SIDE)?;
+        let (pixels, most) = (u64::from(self.width) * u64::from(self.height), Self::MAX_PIXELS);
+        require(pixels <= most, "width", format_args!("times `height` is {pixels} pixels, and the limit is {most}"))?;
+        between("samples", self.samples, 1..=Self::MAX_SAMPLES)?;
+        between("max_bounces", self.max_bounces, 0..=Self::MAX_BOUNCES)?;
+        between("exposure", self.look.exposure, -100.0..=100.0)?;
+        radiance("ambient", self.ambient)
+    }
+}
+
+impl Camera {
+    pub(super) fn check(&self) -> Checked {
+        point("position", self.position)?;
+        point("look_at", self.look_at)?;
+        require(self.position.distance(self.look_at) > 0.0, "look_at", "must differ from `position`")?;
+        direction("up", self.up)?;
+        match self.projection {
+            Projection::Perspective { fov } => {
+                require(fov > 0.0 && fov < 180.0, "fov", format_args!("must be above 0 and below 180, not {fov}"))?;
+            }
+            Projection::Orthographic { height } => positive("height", height)?,
+        }
+        not_negative("aperture_radius", self.aperture_radius)?;
+        self.focus_distance.map_or(Ok(()), |distance| positive("focus_distance", distance))?;
+        not_negative("near", self.near)?;
+        require(self.far > self.near, "far", format_args!("must be beyond `near`, which is {}", self.near))
+    }
+}
+
+impl Sky {
+    pub(super) fn check(&self) -> Checked {
+        match self {
+            Self::Color(color) => radiance("color", *color),
+            Self::Gradient { bottom, top } => radiance("bottom", *bottom).and(radiance("top", *top)),
+            Self::Image { image, rotate, strength } => {
+                let size = u64::from(image.width) * u64::from(image.height);
+                require(size > 0 && size == image.pixels.len() as u64, "image", "must hold width * height pixels")?;
+                finite("rotate", *rotate)?;
+                not_negative("strength", *strength)
+            }
+        }
+    }
+}
+
+impl Light {
+    pub(super) fn check(&self) -> Checked {
+        radiance("intensity", self.intensity)?;
+        match self.kind {
+            LightKind::Point { position, radius } => point("position", position).and(not_negative("radius", radius)),
+            LightKind::Spot { position, radius, direction: axis, inner_angle, outer_angle } => {
+                point("position", position)?;
+                not_negative("radius", radius)?;
+                direction("direction", axis)?;
+                between("outer_angle", outer_angle, 0.0..=180.0)?;
+                between("inner_angle", inner_angle, 0.0..=outer_angle)
+            }
+            LightKind::Sun { direction: travel, angle } => {
+                direction("direction", travel).and(between("angle", angle, 0.0..=180.0))
+            }
+        }
+    }
+}
+
+impl Material {
+    pub(super) fn check(&self) -> Checked {
+        let shares = [
+            ("alpha", self.alpha),
+            ("metallic", self.metallic),
+            ("roughness", self.roughness),
+            ("specular", self.specular),
+            ("transmission", self.transmission),
+            ("clearcoat", self.clearcoat),
+            ("clearcoat_roughness", self.clearcoat_roughness),
+            ("sheen_roughness", self.sheen_roughness),
+        ];
+        shares.into_iter().try_for_each(|(key, share)| between(key, share, 0.0..=1.0))?;
+        reflectance("color", self.color)?;
+        reflectance("attenuation_color", self.attenuation_color)?;
+        reflectance("sheen_color", self.sheen_color)?;
+        radiance("specular_color", self.specular_color)?;
+        radiance("emission", self.emission)?;
+        let bubble = "must be at least 1; for a bubble, put a sphere with a negative radius inside the glass";
+        require(self.ior >= 1.0, "ior", bubble).and(finite("ior", self.ior))?;
+        require(self.attenuation_distance > 0.0, "attenuation_distance", "must be above 0")?;
+        finite("normal_scale", self.normal_scale)?;
+        finite("clearcoat_normal_scale", self.clearcoat_normal_scale)?;
+        if let AlphaMode::Mask(cutoff) = self.alpha_mode {
+            not_negative("alpha_cutoff", cutoff)?;
+        }
+        self.textures.values().try_for_each(Texture::check)
+    }
+}
+
+impl Texture {
+    pub(super) fn check(&self) -> Checked {
+        match self {
+            Self::Checker { colors, squares } => {
+                colors.iter().try_for_each(|&color| radiance("colors", color))?;
+                point("squares", squares.extend(0.0).into())
+            }
+            Self::Gradient { corners } => corners.iter().try_for_each(|&color| radiance("corners", color)),
+            Self::Image(texture) => {
+                between("bitmap.width", texture.bitmap.width(), 1..=limits::MAX_TEXTURE_SIDE)?;
+                between("bitmap.height", texture.bitmap.height(), 1..=limits::MAX_TEXTURE_SIDE)?;
+                between("uv_set", texture.uv_set, 0..=1)?;
+                texture.transform.to_cols_array().into_iter().try_for_each(|value| finite("transform", value))
+            }
+        }
+    }
+}
+
+impl Shape {
+    pub(super) fn check(&self) -> Checked {
+        match *self {
+            Self::Sphere { center, radius } => point("center", center).and(finite("radius", radius)),
+            Self::Plane { point: on_plane, normal } => point("point", on_plane).and(direction("normal", normal)),
+            Self::Quad { corner, u, v } => point("corner", corner).and(point("u", u)).and(point("v", v)),
+        }
+    }
+}
+
+impl Instance {
+    pub(super) fn check(&self) -> Checked {
+        self.transform.to_cols_array().into_iter().try_for_each(|value| finite("transform", value))
+    }
+}
+
+impl Mesh {
+    pub(super) fn check(&self) -> Checked {
+        let vertices = self.positions.len();
+        between("positions.len()", vertices, 0..=limits::MAX_VERTICES)?;
+        attribute("positions", &self.positions, vertices)?;
+        attribute("normals", &self.normals, vertices)?;
+        attribute("tangents", &self.tangents, vertices)?;
+        attribute("colors", &self.colors, vertices)?;
+        self.uvs.iter().try_for_each(|uvs| attribute("uvs", uvs, vertices))?;
+        let highest = self.triangles.as_flattened().iter().copied().max();
+        highest.map_or(Ok(()), |highest| index("triangles", highest as usize, vertices))
+    }
+}
+
+/// Checks the items in parallel, and reports the first that fails.
+fn each<T: Sync>(list: &str, items: &[T], check: impl Fn(&T) -> Checked + Sync) -> Result<()> {
+    let failed = items.par_iter().enumerate().find_map_first(|(i, item)| Some((i, check(item).err()?)));
+    failed.map_or(Ok(()), |(i, fault)| Err(Error::Invalid(format!("{list}[{i}]: {fault}"))))
+}
+
+fn attribute<T: Pod>(key: &'static str, values: &[T], vertices: usize) -> Checked {
+    let count = values.len();
+    require(count == 0 || count == vertices, key, format_args!("has {count} values for {vertices} vertices"))?;
+    // With no early exit, this loop is vectorised.
+    let floats: &[f32] = bytemuck::cast_slice(values);
+    let sound = floats.iter().fold(true, |sound, value| sound & (value.abs() <= Scene::MAX_MAGNITUDE as f32));
+    if sound { Ok(()) } else { floats.iter().try_for_each(|&value| finite(key, value)) }
+}
+
+fn require(holds: bool, key: &'static str, problem: impl Display) -> Checked {
+    if holds { Ok(()) } else { Err(Fault { key, problem: problem.to_string() }) }
+}
+
+fn index(key: &'static str, index: usize, count: usize) -> Checked {
+    require(index < count, key, format_args!("has the index {index}, but there are only {count} to choose from"))
+}
+
+fn between<T: PartialOrd + Display>(key: &'static str, value: T, range: RangeInclusive<T>) -> Checked {
+    let (low, high) = (range.start(), range.end());
+    require(range.contains(&value), key, format_args!("must be from {low} to {high}, not {value}"))
+}
+
+fn finite(key: &'static str, value: impl Into<f64>) -> Checked {
+    let (value, most) = (value.into(), Scene::MAX_MAGNITUDE);
+    require(value.abs() <= most, key, format_args!("must be finite and at most {most:e} in size, not {value:e}"))
+}
+
+fn not_negative(key: &'static str, value: impl Into<f64> + Copy + Display) -> Checked {
+    finite(key, value)?;
+    require(value.into() >= 0.0, key, format_args!("must be 0 or more, not {value}"))
+}
+
+fn positive(key: &'static str, value: f64) -> Checked {
+    finite(key, value)?;
+    require(value > 0.0, key, format_args!("must be above 0, not {value}"))
+}
+
+pub(super) fn point(key: &'static str, point: DVec3) -> Checked {
+    point.to_array().into_iter().try_for_each(|value| finite(key, value))
+}
+
+fn direction(key: &'static str, direction: DVec3) -> Checked {
+    point(key, direction)?;
+    require(direction.length() > 0.0, key, "is a direction, so it cannot be [0, 0, 0]")
+}
+
+fn radiance(key: &'static str, color: Color) -> Checked {
+    color.to_array().into_iter().try_for_each(|value| not_negative(key, value))
+}
+
+/// A surface that returns more light than it receives makes paths grow without bound.
+fn reflectance(key: &'static str, color: Color) -> Checked {
+    radiance(key, color)?;
+    let advice = "write 8-bit sRGB values as \"#rrggbb\"";
+    require(color.max_element() <= 1.0, key, format_args!("must be from 0 to 1, not {color}; {advice}"))
+}
