@@ -3,6 +3,7 @@
 #![warn(missing_docs)]
 
 mod error;
+pub mod file;
 pub mod image;
 pub mod scene;
 

@@ -1,0 +1,89 @@
+//! From a file's bytes to an image.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Seek};
+use std::path::Path;
+
+use ::image::codecs::hdr::HdrDecoder;
+use ::image::{DynamicImage, ImageDecoder, ImageReader, Limits};
+use rayon::prelude::*;
+
+use super::{Image, malformed, netpbm, openexr, srgb_to_linear};
+use crate::{Error, Result};
+
+impl Image {
+    /// Reads a PPM, PGM, PFM, PNG, JPEG, WebP, EXR or HDR file, whatever its name. Integer samples are taken as sRGB.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        File::open(path).and_then(|file| decode(BufReader::new(file))).map_err(|cause| match cause.kind() {
+            ErrorKind::InvalidData => Error::Malformed { path: path.into(), problem: cause.to_string() },
+            _ => Error::Read { path: path.into(), cause },
+        })
+    }
+
+    /// As [`Image::read`], from memory.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        decode(Cursor::new(bytes)).map_err(|cause| Error::Invalid(format!("cannot decode the image: {cause}")))
+    }
+}
+
+fn decode(mut file: impl BufRead + Seek) -> io::Result<Image> {
+    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+    if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+        file.consume(BYTE_ORDER_MARK.len());
+    }
+    match file.fill_buf()? {
+        [] => Err(malformed("the file is empty")),
+        [b'P', b'2' | b'3' | b'5' | b'6' | b'F' | b'f', ..] => netpbm::read(file),
+        [0x76, 0x2f, 0x31, 0x01, ..] => openexr::read(file),
+        [b'#', b'?', ..] => read_radiance(file),
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            Err(malformed("the file is UTF-16 text, as PowerShell's `>` writes it; save it as ASCII"))
+        }
+        _ => read_levels(file),
+    }
+}
+
+fn read_radiance(file: impl BufRead) -> io::Result<Image> {
+    // The strict decoder refuses the common signature `#?RGBE`.
+    let decoder = HdrDecoder::new_nonstrict(file).map_err(malformed)?;
+    let (width, height) = decoder.dimensions();
+    let mut image = Image::blank(width as usize, height as usize)?;
+
+    // A 16k sky takes 2 GiB, so its triples are spread out in place, from the end.
+    let count = image.pixels.len();
+    let values = image.pixels.as_flattened_mut();
+    decoder.read_image(bytemuck::cast_slice_mut(&mut values[..3 * count])).map_err(malformed)?;
+    for index in (0..count).rev() {
+        values.copy_within(3 * index..3 * index + 3, 4 * index);
+        values[4 * index + 3] = 1.0;
+    }
+    Ok(image)
+}
+
+fn read_levels(file: impl BufRead + Seek) -> io::Result<Image> {
+    let mut reader = ImageReader::new(file).with_guessed_format()?;
+    if reader.format().is_none() {
+        return Err(malformed("this is not a PPM, PNG, JPEG, EXR, PFM or HDR image"));
+    }
+    let mut limits = Limits::default();
+    limits.max_alloc = Some(8 * Image::MAX_PIXELS);
+    reader.limits(limits);
+    let decoder = reader.into_decoder().map_err(malformed)?;
+    let (width, height) = decoder.dimensions();
+    let mut image = Image::blank(width as usize, height as usize)?;
+
+    let levels = DynamicImage::from_decoder(decoder).map_err(malformed)?.into_rgba16();
+    let linear = linear_values(u16::MAX);
+    image.pixels.par_iter_mut().zip(levels.as_chunks().0).for_each(|(pixel, &[red, green, blue, alpha])| {
+        let alpha = f32::from(alpha) / f32::from(u16::MAX);
+        let [red, green, blue] = [red, green, blue].map(|level| linear[usize::from(level)] * alpha);
+        *pixel = [red, green, blue, alpha];
+    });
+    Ok(image)
+}
+
+/// The linear value of each sRGB level from 0 to `white`.
+pub(super) fn linear_values(white: u16) -> Vec<f32> {
+    (0..=white).map(|level| srgb_to_linear(f32::from(level) / f32::from(white))).collect()
+}
