@@ -1,11 +1,15 @@
 //! The `[sky]` and `[[light]]` tables.
 
+use std::sync::Arc;
+
 use glam::DVec3;
 use serde::Deserialize;
+use toml::Spanned;
 
 use super::Builder;
-use super::mistake::{Mistake, Result};
+use super::mistake::{Mistake, Result, within};
 use super::value::{Rgb, Strength, Vector};
+use crate::image::Image;
 use crate::scene::{Color, Light, LightKind, Sky};
 
 /// What a ray sees when it hits nothing.
@@ -25,15 +29,26 @@ pub enum SkyTable {
         #[serde(default)]
         strength: Strength,
     },
+    Image {
+        file: Spanned<String>,
+        #[serde(default)]
+        rotate: f64,
+        #[serde(default)]
+        strength: Strength,
+    },
 }
 
 impl SkyTable {
-    pub fn build(self, _: &Builder) -> Result<Sky> {
+    pub fn build(self, builder: &Builder) -> Result<Sky> {
         const DAYLIGHT: Rgb = Rgb(Color::new(0.5, 0.7, 1.0));
         let sky = match self {
             Self::Color { color, strength } => Sky::Color(color.times(strength)),
             Self::Gradient { bottom, top, strength } => {
                 Sky::Gradient { bottom: bottom.times(strength), top: top.unwrap_or(DAYLIGHT).times(strength) }
+            }
+            Self::Image { file, rotate, strength: Strength(strength) } => {
+                let image = within(file, |file| Image::read(builder.locate(&file)?).map_err(Mistake::new))?;
+                Sky::Image { image: Arc::new(image), rotate, strength }
             }
         };
         sky.check()?;
