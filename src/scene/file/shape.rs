@@ -10,6 +10,7 @@ use super::Builder;
 use super::material::MaterialKey;
 use super::mistake::{Result, within};
 use super::value::Vector;
+use crate::scene::import::plain::local_origin;
 use crate::scene::validate::point;
 use crate::scene::{Instance, Mesh, Object, Shape};
 
@@ -121,10 +122,4 @@ impl Builder<'_> {
         }
         Ok(())
     }
-}
-
-/// A whole-numbered point near the vertices, so that far ones keep their precision as `f32` offsets from it.
-fn local_origin(vertices: impl Iterator<Item = DVec3>) -> DVec3 {
-    let bounds = vertices.map(|vertex| (vertex, vertex)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    bounds.map_or(DVec3::ZERO, |(low, high)| DVec3::ZERO.clamp(low, high).trunc())
 }

@@ -1,12 +1,15 @@
 //! Model files: an importer for each format, and the one [`Model`] that they all give.
 
-// The importers that use these are still to come.
-#![allow(dead_code)]
-
 pub(crate) mod bitmap;
 pub(crate) mod files;
 pub mod limits;
+mod obj;
 mod place;
+pub(crate) mod plain;
+mod ply;
+mod polygon;
+mod stl;
+mod words;
 
 use std::path::Path;
 
@@ -18,7 +21,7 @@ use crate::{Error, Result};
 type Importer = fn(&Path) -> Result<Model>;
 
 /// Each file extension, in lower case, with its importer.
-const IMPORTERS: &[(&str, Importer)] = &[];
+const IMPORTERS: &[(&str, Importer)] = &[("obj", obj::load), ("ply", ply::load), ("stl", stl::load)];
 
 /// The contents of a model file.
 #[derive(Clone, Debug, Default)]

@@ -1,0 +1,110 @@
+//! Turns an MTL file's maps into textures, packing grey ones into the channels that the material reads.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use glam::Affine2;
+use rayon::prelude::*;
+
+use crate::scene::import::bitmap;
+use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
+
+/// A `map_*` statement.
+pub struct Map {
+    pub file: PathBuf,
+    pub transform: Affine2,
+    pub wrap: Wrap,
+    /// A bump map's `-bm`.
+    pub strength: f32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Packing {
+    ColorAndOpacity,
+    MetallicAndRoughness,
+}
+
+/// The pictures that could be read, each decoded and packed once.
+pub struct Pictures {
+    decoded: HashMap<PathBuf, Arc<Bitmap>>,
+    packed: HashMap<(Packing, [Option<PathBuf>; 2]), Arc<Bitmap>>,
+}
+
+impl Pictures {
+    pub fn load<'a>(maps: impl Iterator<Item = &'a Map>, warnings: &mut Vec<String>) -> Self {
+        let files: BTreeSet<&Path> = maps.map(|map| map.file.as_path()).collect();
+        let results: Vec<_> = files.into_par_iter().map(|file| (file, bitmap::load(file))).collect();
+        let mut decoded = HashMap::new();
+        for (file, result) in results {
+            match result {
+                Ok(bitmap) => _ = decoded.insert(file.to_owned(), Arc::new(bitmap)),
+                Err(error) => warnings.push(format!("a texture is left out: {error}")),
+            }
+        }
+        Self { decoded, packed: HashMap::new() }
+    }
+
+    /// The other methods take only maps for which this holds.
+    pub fn has(&self, map: &Map) -> bool {
+        self.decoded.contains_key(&map.file)
+    }
+
+    pub fn plain(&self, map: &Map) -> Texture {
+        map.texture(&self.decoded[&map.file])
+    }
+
+    pub fn color(&mut self, color: Option<&Map>, opacity: Option<&Map>) -> Option<Texture> {
+        if opacity.is_none() {
+            return color.map(|map| self.plain(map));
+        }
+        self.pack(Packing::ColorAndOpacity, [color, opacity])
+    }
+
+    pub fn metallic_roughness(&mut self, metallic: Option<&Map>, roughness: Option<&Map>) -> Option<Texture> {
+        self.pack(Packing::MetallicAndRoughness, [metallic, roughness])
+    }
+
+    /// Exporters use `bump` both for heights, which are grey, and for normals, which are bluish.
+    pub fn normals(&self, map: &Map, warnings: &mut Vec<String>) -> Option<Texture> {
+        let samples = self.decoded[&map.file].pixels().step_by(97);
+        let blueness: i64 = samples.map(|texel| i64::from(texel[2]) - i64::from(texel[0]) - 32).sum();
+        if blueness <= 0 {
+            warnings
+                .push(format!("{} is left out: it holds heights, and only normal maps are read", map.file.display()));
+        }
+        (blueness > 0).then(|| self.plain(map))
+    }
+
+    /// Merges two maps at the size of the larger, laid out as the first is. One that is absent is white.
+    fn pack(&mut self, packing: Packing, maps: [Option<&Map>; 2]) -> Option<Texture> {
+        let layout = maps[0].or(maps[1])?;
+        let sources = maps.map(|map| map.map(|map| &*self.decoded[&map.file]));
+        let (width, height) = sources.iter().flatten().max_by_key(|bitmap| bitmap.len())?.dimensions();
+        let merge = || {
+            // An opacity map is its alpha channel if it has one, and else its grey.
+            let has_alpha = sources[1].is_some_and(|second| second.pixels().any(|texel| texel[3] < u8::MAX));
+            Arc::new(Bitmap::from_fn(width, height, |x, y| {
+                let nearest = |bitmap: &Bitmap| bitmap[(x * bitmap.width() / width, y * bitmap.height() / height)].0;
+                let [first, second] = sources.map(|source| source.map_or([u8::MAX; 4], nearest));
+                match packing {
+                    Packing::ColorAndOpacity => [first[0], first[1], first[2], second[if has_alpha { 3 } else { 1 }]],
+                    Packing::MetallicAndRoughness => [u8::MAX, second[1], first[2], u8::MAX],
+                }
+                .into()
+            }))
+        };
+        let files = maps.map(|map| map.map(|map| map.file.clone()));
+        Some(layout.texture(self.packed.entry((packing, files)).or_insert_with(merge)))
+    }
+}
+
+impl Map {
+    fn texture(&self, bitmap: &Arc<Bitmap>) -> Texture {
+        Texture::Image(ImageTexture {
+            transform: self.transform,
+            wrap: [self.wrap; 2],
+            ..ImageTexture::new(Arc::clone(bitmap))
+        })
+    }
+}
