@@ -187,3 +187,21 @@ fn scenes_built_in_code_are_checked() {
         assert!(scene.validate().unwrap_err().to_string().starts_with(expected), "{expected}");
     }
 }
+
+#[test]
+fn the_manual_s_snippets_are_valid_scenes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name);
+    for picture in ["oak.png", "oak-normal.png"] {
+        Bitmap::new(1, 1).save(path(picture)).unwrap();
+    }
+    ::image::Rgb32FImage::new(2, 1).save(path("meadow.hdr")).unwrap();
+    std::fs::write(path("knot.obj"), "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3").unwrap();
+
+    let snippets: Vec<_> = include_str!("../../../docs/scenes.md").split("```toml").skip(1).collect();
+    assert!(!snippets.is_empty());
+    for snippet in snippets {
+        let loaded = Scene::parse(snippet.split("```").next().unwrap(), path("snippet.toml"));
+        loaded.and_then(|loaded| loaded.scene.validate()).unwrap_or_else(|error| panic!("{error}"));
+    }
+}

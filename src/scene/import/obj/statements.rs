@@ -115,18 +115,18 @@ impl<'a> Statements<'a> {
         let mut size = 0;
         while !words.line_is_done() {
             let before = *words;
-            let mut indices = [words.leading_integer(), None, None];
-            for index in &mut indices[1..] {
-                if words.take(b'/') {
-                    // Some exporters write 0 for one that is absent.
-                    *index = words.leading_integer().filter(|&index| index != 0);
-                }
-            }
-            if indices[0].is_none() || !words.at_word_end() {
+            let position = words.leading_integer();
+            // 0 stands for an index that is absent, as some exporters write it.
+            let mut after_slash = || if words.take(b'/') { words.leading_integer().unwrap_or(0) } else { 0 };
+            let (uv, normal) = (after_slash(), after_slash());
+            let Some(position) = position.filter(|_| words.at_word_end()) else {
                 return Err(before.unexpected("a corner such as 1, 1/2, 1//3 or 1/2/3"));
-            }
-            let mut resolve = |list: usize| indices[list].map_or(Ok(ABSENT), |index| self.resolve(list, index, words));
-            let corner = Corner { position: resolve(0)?, uv: resolve(1)?, normal: resolve(2)? };
+            };
+            let corner = Corner {
+                position: self.resolve(0, position, words)?,
+                uv: if uv == 0 { ABSENT } else { self.resolve(1, uv, words)? },
+                normal: if normal == 0 { ABSENT } else { self.resolve(2, normal, words)? },
+            };
             self.parts[part].faces.corners.push(corner);
             size += 1;
         }
