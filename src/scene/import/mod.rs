@@ -2,6 +2,7 @@
 
 pub(crate) mod bitmap;
 pub(crate) mod files;
+mod gltf;
 pub mod limits;
 mod obj;
 mod place;
@@ -9,6 +10,7 @@ pub(crate) mod plain;
 mod ply;
 mod polygon;
 mod stl;
+mod tangents;
 mod words;
 
 use std::path::Path;
@@ -21,7 +23,8 @@ use crate::{Error, Result};
 type Importer = fn(&Path) -> Result<Model>;
 
 /// Each file extension, in lower case, with its importer.
-const IMPORTERS: &[(&str, Importer)] = &[("obj", obj::load), ("ply", ply::load), ("stl", stl::load)];
+const IMPORTERS: &[(&str, Importer)] =
+    &[("gltf", gltf::load), ("glb", gltf::load), ("obj", obj::load), ("ply", ply::load), ("stl", stl::load)];
 
 /// The contents of a model file.
 #[derive(Clone, Debug, Default)]
@@ -43,8 +46,8 @@ pub struct Model {
 /// A camera that comes with a model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModelCamera {
-    /// It may be empty.
-    pub name: String,
+    /// What it is called, if anything: in glTF, by its node and by itself.
+    pub names: Vec<String>,
     /// What it sees.
     pub camera: Camera,
     /// The width over the height of the image that it was set up for, if the file says.

@@ -3,7 +3,7 @@
 use glam::DAffine3;
 
 use super::Model;
-use crate::scene::{Instance, Light, LightKind, Scene};
+use crate::scene::{Camera, Instance, Light, LightKind, Scene};
 
 /// A model whose meshes and materials are in a scene, ready for [`Scene::place`] on that scene.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ impl Scene {
             material: material.unwrap_or(instance.material),
             transform: transform * instance.transform,
         }));
-        self.lights.extend(model.lights.iter().map(|light| moved(light, transform)));
+        self.lights.extend(model.lights.iter().map(|light| moved_light(light, transform)));
     }
 }
 
@@ -45,7 +45,13 @@ impl StoredModel {
     }
 }
 
-pub(super) fn moved(light: &Light, transform: DAffine3) -> Light {
+pub(super) fn moved_camera(camera: &Camera, transform: DAffine3) -> Camera {
+    let turn = |direction| transform.transform_vector3(direction).normalize_or(direction);
+    let (position, view) = (transform.transform_point3(camera.position), camera.look_at - camera.position);
+    Camera { position, look_at: position + turn(view) * view.length(), up: turn(camera.up), ..*camera }
+}
+
+pub(super) fn moved_light(light: &Light, transform: DAffine3) -> Light {
     let mut light = light.clone();
     if let LightKind::Point { position, .. } | LightKind::Spot { position, .. } = &mut light.kind {
         *position = transform.transform_point3(*position);

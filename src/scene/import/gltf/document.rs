@@ -1,0 +1,164 @@
+//! A .gltf or .glb file and the bytes that it refers to, each fetched once and only if it is used.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use draco_gltf::meshopt::{self, MeshoptFilter, MeshoptMode};
+use serde_json::Value;
+
+use super::Result;
+use super::json::Json;
+use crate::Error;
+use crate::scene::Bitmap;
+use crate::scene::import::{bitmap, files};
+
+/// No meshopt stream expands further: at best, two bits stand for 256 bytes.
+const MAX_MESHOPT_RATIO: usize = 1024;
+
+type Cache<T> = Vec<OnceLock<Result<T>>>;
+
+pub struct Document<'a> {
+    path: &'a Path,
+    json: Value,
+    /// A .glb file's own buffer.
+    binary_chunk: Option<&'a [u8]>,
+    buffers: Cache<Vec<u8>>,
+    decompressed_views: Cache<Vec<u8>>,
+    bitmaps: Cache<Option<Arc<Bitmap>>>,
+    /// A set, so that threads leave no trace in the order.
+    warnings: Mutex<BTreeSet<String>>,
+}
+
+impl<'a> Document<'a> {
+    pub fn parse(path: &'a Path, file: &'a [u8]) -> Result<Self> {
+        let (text, binary_chunk) = if file.starts_with(b"glTF") { split_glb(file)? } else { (file, None) };
+        let text = encoding_rs::UTF_8.decode(text).0;
+        // Some exporters pad the JSON chunk with zeros in place of spaces.
+        let json: Value =
+            serde_json::from_str(text.trim_end_matches('\0')).map_err(|error| format!("not valid JSON: {error}"))?;
+        Ok(Self {
+            path,
+            binary_chunk,
+            buffers: cache_for(&json, "buffers"),
+            decompressed_views: cache_for(&json, "bufferViews"),
+            bitmaps: cache_for(&json, "images"),
+            warnings: Mutex::default(),
+            json,
+        })
+    }
+
+    pub fn root(&self) -> Json<'_> {
+        Json::new(&self.json)
+    }
+
+    pub fn warn(&self, warning: impl std::fmt::Display) {
+        let warning = format!("{}: {warning}", self.path.display());
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).insert(warning);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    /// The bytes of the buffer view that `user` names.
+    pub fn view(&self, user: Json) -> Result<&[u8]> {
+        let (index, view) = user.required_link("bufferView", "bufferViews")?;
+        let compressed = ["EXT_meshopt_compression", "KHR_meshopt_compression"].map(|name| view.extension(name));
+        match compressed.into_iter().find_map(Json::present) {
+            Some(stream) => Ok(self.decompressed_views[index].get_or_init(|| self.decompress(stream)).as_ref()?),
+            None => self.slice(view),
+        }
+    }
+
+    /// The decoded image, or a warning and `None` if its file is missing.
+    pub fn bitmap(&self, (index, image): (usize, Json)) -> Result<Option<Arc<Bitmap>>> {
+        let decode = |bytes: &[u8]| bitmap::decode(bytes).map_err(|problem| image.error(problem));
+        let load = || match image.get("uri").text() {
+            None => decode(self.view(image)?).map(Some),
+            Some(uri) if is_data(uri) => decode(&read_data(image, uri)?).map(Some),
+            Some(uri) => match self.locate(uri).and_then(|path| bitmap::load(&path)) {
+                Err(Error::Read { path, cause }) if cause.kind() == ErrorKind::NotFound => {
+                    self.warn(format!("the texture {} is missing", path.display()));
+                    Ok(None)
+                }
+                loaded => loaded.map(Some).map_err(|error| image.error(error)),
+            },
+        };
+        self.bitmaps[index].get_or_init(|| Ok(load()?.map(Arc::new))).clone()
+    }
+
+    /// The part of a buffer that `range` gives by `buffer`, `byteOffset` and `byteLength`.
+    fn slice(&self, range: Json) -> Result<&[u8]> {
+        let buffer = self.buffer(range.required_link("buffer", "buffers")?)?;
+        let (offset, length) = (range.get("byteOffset").whole()?.unwrap_or(0), range.required("byteLength")?);
+        buffer.get(offset..).and_then(|rest| rest.get(..length)).ok_or_else(|| {
+            range.error(format!("{length} bytes at {offset} run past the end of a buffer of {} bytes", buffer.len()))
+        })
+    }
+
+    fn buffer(&self, (index, buffer): (usize, Json)) -> Result<&[u8]> {
+        let Some(uri) = buffer.get("uri").text() else {
+            return self.binary_chunk.filter(|_| index == 0).ok_or_else(|| buffer.missing("uri"));
+        };
+        let read_file = || self.locate(uri).and_then(|path| files::read(&path)).map_err(|error| buffer.error(error));
+        Ok(self.buffers[index]
+            .get_or_init(|| if is_data(uri) { read_data(buffer, uri) } else { read_file() })
+            .as_ref()?)
+    }
+
+    fn locate(&self, uri: &str) -> crate::Result<PathBuf> {
+        files::resolve(self.path, &percent_encoding::percent_decode_str(uri).decode_utf8_lossy())
+    }
+
+    fn decompress(&self, stream: Json) -> Result<Vec<u8>> {
+        let source = self.slice(stream)?;
+        let (count, stride) = (stream.required("count")?, stream.required("byteStride")?);
+        let size = count.saturating_mul(stride);
+        if size / MAX_MESHOPT_RATIO > source.len() {
+            return Err(stream.error(format!("{} bytes cannot hold {count} elements", source.len())));
+        }
+        let mut bytes = vec![0; size];
+        let mut decode = || {
+            let mode = MeshoptMode::from_name(stream.get("mode").text().unwrap_or_default())?;
+            let filter = MeshoptFilter::from_name(stream.get("filter").text().unwrap_or("NONE"))?;
+            meshopt::decode_buffer_view(&mut bytes, source, mode, filter, count, stride)
+        };
+        decode().map_err(|error| stream.error(error))?;
+        Ok(bytes)
+    }
+}
+
+fn cache_for<T>(root: &Value, array: &str) -> Cache<T> {
+    Json::new(root).get(array).items().map(|_| OnceLock::new()).collect()
+}
+
+fn is_data(uri: &str) -> bool {
+    uri.starts_with("data:")
+}
+
+fn read_data(owner: Json, uri: &str) -> Result<Vec<u8>> {
+    draco_gltf::decode_data_uri(uri, None).map_err(|error| owner.error(error))
+}
+
+/// The JSON and binary chunks (glTF 2.0, section 4.4). Unpadded chunks and trailing bytes, which exporters write, pass.
+fn split_glb(file: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
+    let truncated = || format!("the file is cut short at {} bytes", file.len());
+    let word = |at: usize| {
+        let bytes = file.get(at..).and_then(<[u8]>::first_chunk).ok_or_else(truncated)?;
+        Result::Ok(u32::from_le_bytes(*bytes) as usize)
+    };
+    let chunk = |at: usize| file.get(at + 8..at + 8 + word(at)?).ok_or_else(truncated);
+    let version = word(4)?;
+    if version != 2 {
+        return Err(format!("this is version {version} of the binary format, and only 2 is read"));
+    }
+    if word(8)? > file.len() {
+        return Err(truncated());
+    }
+    let json = chunk(12)?;
+    let next = 20 + json.len();
+    let has_binary = file.get(next + 4..next + 8) == Some(b"BIN\0");
+    Ok((json, has_binary.then(|| chunk(next)).transpose()?))
+}

@@ -1,0 +1,148 @@
+//! Finds what the default scene shows, and builds each distinct mesh and material once.
+
+use std::collections::HashMap;
+
+use glam::{DAffine3, DMat4, Vec2, Vec3, Vec4};
+use rayon::prelude::*;
+
+use super::Result;
+use super::document::Document;
+use super::json::Json;
+use super::material::{self, Surface};
+use super::nodes::Node;
+use super::pose;
+use super::primitive::Primitive;
+use super::texture::FLIP_V;
+use crate::scene::import::limits::{self, MAX_INSTANCES, MAX_TRIANGLES, MAX_VERTICES};
+use crate::scene::import::{Model, tangents};
+use crate::scene::{Instance, Mesh};
+
+/// The meshes, materials and instances of the nodes that are shown.
+pub fn read<'a>(document: &'a Document, nodes: &[Node<'a>]) -> Result<Model> {
+    let mut plan = Plan::default();
+    for node in nodes.iter().filter(|node| node.in_scene && node.visible) {
+        plan.add_node(document, node, nodes)?;
+    }
+    let surfaces = in_parallel(&plan.materials, |&json| material::read(document, json))?;
+    let meshes =
+        in_parallel(&plan.parts, |part| part.build(document, &plan.poses[part.pose], &surfaces[part.material]))?;
+    let materials = surfaces.into_iter().map(|surface| surface.material).collect();
+    Ok(Model { meshes, materials, instances: plan.instances, ..Model::default() })
+}
+
+/// Fails with the first error in order, whichever thread met one first.
+fn in_parallel<T: Sync, U: Send>(jobs: &[T], work: impl Fn(&T) -> Result<U> + Sync + Send) -> Result<Vec<U>> {
+    let results: Vec<_> = jobs.par_iter().map(work).collect();
+    results.into_iter().collect()
+}
+
+/// What to decode. Limits are checked here, on declared sizes.
+#[derive(Default)]
+struct Plan<'a> {
+    parts: Vec<Part<'a>>,
+    poses: Vec<Pose>,
+    materials: Vec<Json<'a>>,
+    instances: Vec<Instance>,
+    /// From a mesh, its skin and the bits of its morph weights, to its parts.
+    known_meshes: HashMap<(usize, Option<usize>, Vec<u32>), std::ops::Range<usize>>,
+    /// From an index in the file, or `None` for the default, to one in `materials`.
+    known_materials: HashMap<Option<usize>, usize>,
+    triangles: usize,
+    vertices: usize,
+}
+
+/// A primitive in a pose, which becomes one mesh.
+struct Part<'a> {
+    primitive: Primitive<'a>,
+    pose: usize,
+    material: usize,
+}
+
+struct Pose {
+    weights: Vec<f32>,
+    /// The joints' matrices, and the transform of the skinned node.
+    skin: Option<(Vec<DMat4>, DAffine3)>,
+}
+
+impl<'a> Plan<'a> {
+    fn add_node(&mut self, document: &Document, node: &Node<'a>, nodes: &[Node]) -> Result<()> {
+        let Some((mesh_index, mesh)) = node.json.get("mesh").link("meshes")? else { return Ok(()) };
+        let skin = node.json.get("skin").link("skins")?;
+        // The joints alone place a skinned mesh.
+        let placed = if skin.is_some() { Node { transform: DAffine3::IDENTITY, ..*node } } else { *node };
+        let placements = placed.placements(document)?;
+        if placements.is_empty() {
+            return Ok(());
+        }
+
+        let weights: Vec<f32> = node.json.get("weights").present().unwrap_or(mesh.get("weights")).or(Vec::new())?;
+        let key = (mesh_index, skin.map(|(index, _)| index), weights.iter().map(|weight| weight.to_bits()).collect());
+        let parts = match self.known_meshes.get(&key) {
+            Some(parts) => parts.clone(),
+            None => {
+                let joints = skin.map(|(_, skin)| pose::joint_matrices(document, skin, nodes)).transpose()?;
+                let pose = Pose { weights, skin: joints.map(|joints| (joints, node.transform)) };
+                let parts = self.add_mesh(document, mesh, pose)?;
+                self.known_meshes.insert(key, parts.clone());
+                parts
+            }
+        };
+
+        let total = parts.len().saturating_mul(placements.len()).saturating_add(self.instances.len());
+        limits::check(total, MAX_INSTANCES, "instances")?;
+        for mesh in parts {
+            let material = self.parts[mesh].material;
+            self.instances.extend(placements.iter().map(|&transform| Instance { mesh, material, transform }));
+        }
+        Ok(())
+    }
+
+    fn add_mesh(&mut self, document: &Document, mesh: Json<'a>, pose: Pose) -> Result<std::ops::Range<usize>> {
+        let first = self.parts.len();
+        for json in mesh.get("primitives").items() {
+            let Some(primitive) = Primitive::new(document, json)? else { continue };
+            self.triangles = self.triangles.saturating_add(primitive.triangle_count());
+            self.vertices = self.vertices.saturating_add(primitive.vertex_count());
+            limits::check(self.triangles, MAX_TRIANGLES, "triangles")
+                .and(limits::check(self.vertices, MAX_VERTICES, "vertices"))
+                .map_err(|problem| json.error(problem))?;
+            let link = json.get("material").link("materials")?;
+            let material = *self.known_materials.entry(link.map(|(index, _)| index)).or_insert_with(|| {
+                self.materials.push(link.map_or(json.get("material"), |(_, material)| material));
+                self.materials.len() - 1
+            });
+            self.parts.push(Part { primitive, pose: self.poses.len(), material });
+        }
+        self.poses.push(pose);
+        Ok(first..self.parts.len())
+    }
+}
+
+impl<'a> Part<'a> {
+    fn build(&self, document: &'a Document, pose: &Pose, surface: &Surface) -> Result<Mesh> {
+        let json = self.primitive.json;
+        let (mut mesh, vertices) = self.primitive.read(document, &surface.uv_sets)?;
+        pose::morph(&mut mesh, &vertices, json, &pose.weights, &surface.uv_sets)?;
+        if let Some((joints, unskinned)) = &pose.skin {
+            pose::skin(&mut mesh, &vertices, json, joints, *unskinned)?;
+        }
+        if !mesh.positions.iter().all(|position| position.is_finite()) {
+            return Err(json.error("a position is NaN or infinite"));
+        }
+
+        // Exporters write NaN for what they cannot work out on a triangle without area.
+        mesh.normals.iter_mut().filter(|normal| !normal.is_finite()).for_each(|normal| *normal = Vec3::ZERO);
+        if !mesh.tangents.iter().all(|tangent| tangent.is_finite()) {
+            mesh.tangents = Vec::new();
+        }
+        for color in &mut mesh.colors {
+            *color = if color.is_finite() { color.clamp(Vec4::ZERO, Vec4::ONE) } else { Vec4::ONE };
+        }
+        let flip = FLIP_V.as_affine2();
+        for uv in mesh.uvs.iter_mut().flatten() {
+            *uv = if uv.is_finite() { flip.transform_point2(*uv) } else { Vec2::ZERO };
+        }
+        tangents::provide(&mut mesh, &surface.material);
+        Ok(mesh)
+    }
+}

@@ -1,0 +1,89 @@
+//! glTF 2.0, as .gltf or .glb. Section numbers are those of the Khronos specification.
+
+mod accessor;
+mod document;
+mod geometry;
+mod json;
+mod material;
+mod nodes;
+mod pose;
+mod primitive;
+#[cfg(test)]
+mod tests;
+mod texture;
+
+use std::path::Path;
+
+use self::document::Document;
+use self::json::Json;
+use super::{Model, files};
+use crate::Error;
+
+/// A value, or a problem and its place in the file.
+type Result<T> = std::result::Result<T, String>;
+
+/// The extensions that are honoured, or that have no bearing on the default picture.
+const EXTENSIONS: &[&str] = &[
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_clearcoat",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_sheen",
+    "KHR_materials_specular",
+    "KHR_materials_transmission",
+    "KHR_materials_unlit",
+    "KHR_materials_variants",
+    "KHR_materials_volume",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_node_visibility",
+    "KHR_texture_transform",
+    "KHR_xmp_json_ld",
+];
+
+/// Reads the default scene, in its default pose.
+pub(super) fn load(path: &Path) -> crate::Result<Model> {
+    let file = files::read(path)?;
+    let model = Document::parse(path, &file).and_then(|document| read(&document));
+    model.map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
+}
+
+fn read(document: &Document) -> Result<Model> {
+    let root = document.root();
+    check_compatibility(document)?;
+    let nodes = nodes::flatten(root)?;
+    let (mut cameras, mut lights) = (Vec::new(), Vec::new());
+    for node in nodes.iter().filter(|node| node.in_scene) {
+        cameras.extend(node.camera()?);
+        lights.extend(node.light(root)?.filter(|_| node.visible));
+    }
+    cameras.sort_by_key(|&(index, _)| index);
+    let cameras = cameras.into_iter().map(|(_, camera)| camera).collect();
+    let geometry = geometry::read(document, &nodes)?;
+    Ok(Model { cameras, lights, warnings: document.warnings(), ..geometry })
+}
+
+fn check_compatibility(document: &Document) -> Result<()> {
+    let root = document.root();
+    let version = root.get("asset").get("version").text().ok_or("this is not glTF: `asset.version` is missing")?;
+    if version.split('.').next() != Some("2") {
+        return Err(format!("this is glTF {version}, and only 2.0 is read"));
+    }
+    let unknown = |list| {
+        let names = root.get(list).items().filter_map(Json::text);
+        names.filter(|name| !EXTENSIONS.contains(name)).collect::<Vec<_>>().join(", ")
+    };
+    let (required, optional) = (unknown("extensionsRequired"), unknown("extensionsUsed"));
+    if !required.is_empty() {
+        return Err(format!("it requires extensions that are not supported: {required}"));
+    }
+    if !optional.is_empty() {
+        document.warn(format!("rendered without these unsupported extensions: {optional}"));
+    }
+    Ok(())
+}
