@@ -41,6 +41,17 @@ impl Mistake {
         if known.is_empty() { mistake } else { mistake.help(suggest(name, known)) }
     }
 
+    /// A place where `text` is not TOML.
+    pub fn syntax(error: &toml::de::Error, text: &str) -> Self {
+        let mistake = Self { span: error.span(), ..Self::new(error.message()) };
+        match error.span().and_then(|span| text.get(span)) {
+            Some(found) if found.contains(['\u{a0}', '“', '”', '‘', '’']) => {
+                mistake.help("this has a curly quote or a no-break space; type a plain one")
+            }
+            _ => mistake,
+        }
+    }
+
     /// Gives the likely fix.
     pub fn help(mut self, help: impl Display) -> Self {
         self.notes.push(format!("help: {help}"));
@@ -114,12 +125,6 @@ pub fn suggest(name: &str, known: &[&str]) -> String {
 impl From<Fault> for Mistake {
     fn from(fault: Fault) -> Self {
         Self::new(&fault).in_key(fault.key)
-    }
-}
-
-impl From<toml::de::Error> for Mistake {
-    fn from(error: toml::de::Error) -> Self {
-        Self { span: error.span(), ..Self::new(error.message()) }
     }
 }
 

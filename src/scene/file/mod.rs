@@ -64,7 +64,7 @@ impl Scene {
     /// ```
     pub fn parse(text: &str, path: impl AsRef<Path>) -> crate::Result<Loaded> {
         let path = path.as_ref();
-        let table = DeTable::parse(text).map_err(|error| Mistake::from(error).report(text, path))?;
+        let table = DeTable::parse(text).map_err(|error| Mistake::syntax(&error, text).report(text, path))?;
         let document = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
         let loaded = SceneFile::deserialize(de::Node::new(&document)).and_then(|file| file.build(path));
         loaded.map_err(|mistake| mistake.narrow(&document).report(text, path))

@@ -146,6 +146,8 @@ fn a_mistake_shows_its_line_and_the_fix() {
         ("[render]\nintegrator = 'whited' #!", "did you mean `whitted`?"),
         ("[render]\nwidth = 1\nwidth = 2 #!", "duplicate key"),
         ("[camera]\nfov = 1,5 #!", "expected"),
+        ("[sky]\ntype = “color” #!", "curly quote"),
+        ("[camera]\nfov\u{a0}= 30 #!", "no-break space"),
         ("[camera]\nfov = nan #!", "not a usable number"),
         ("[camera]\nposition = [1, 2] #!", "expected an array of 3, found an array of 2"),
         ("[camera]\nposition = [1, 2, 3]\nlook_at = [1, 2, 3] #!", "must differ"),

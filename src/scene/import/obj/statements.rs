@@ -59,6 +59,7 @@ impl<'a> Statements<'a> {
         let (mut part, mut smoothing) = (0, 0);
         let mut words = Words::new(text);
         while words.skip_blank_lines() {
+            let before = words;
             match words.word().unwrap_or_default() {
                 b"v" | b"V" => file.read_vertex(&mut words)?,
                 b"f" | b"F" | b"fo" => file.read_face(&mut words, part, smoothing)?,
@@ -72,6 +73,10 @@ impl<'a> Statements<'a> {
                         words.try_number().map_or_else(|| u32::from(words.keyword() == "on"), |group| group as u32);
                 }
                 b"" | b"g" | b"o" => {}
+                // Skipping a garbled vertex would shift every index after it.
+                [b'v' | b'f', rest @ ..] if !rest.iter().all(u8::is_ascii_alphabetic) => {
+                    return Err(before.unexpected("a statement, and then a plain space"));
+                }
                 other if other.eq_ignore_ascii_case(b"mtllib") => file.libraries.push(words.name()),
                 other if other.eq_ignore_ascii_case(b"usemtl") => {
                     let material = words.name();

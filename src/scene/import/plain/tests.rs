@@ -156,6 +156,7 @@ fn a_bad_file_is_refused_with_its_place() {
         (obj("v 0 nan 0\n"), "line 5: the position 0.0 NaN 0.0"),
         (obj("v 0,5 1 0\n"), "decimal point"),
         (obj("f 1 2"), "cut short"),
+        (obj("v\u{a0}0 0 0\n"), "line 5: expected a statement"),
         (obj(""), "no faces"),
         (ply("3 0 1 4"), "face 0: there is no vertex 4"),
         (ply("3 0 1"), "line 14: expected a number, found the end of the file"),

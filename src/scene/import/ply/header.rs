@@ -56,6 +56,7 @@ impl Header {
         }
         let (mut format, mut elements, mut textures) = (None, Vec::<Element>::new(), Vec::new());
         while words.next_line() {
+            let before = *words;
             match words.keyword().as_str() {
                 "format" => format = Some(Format::read(words)?),
                 "element" => elements.push(Element::read(words)?),
@@ -69,6 +70,9 @@ impl Header {
                     words.take(b'\r');
                     words.take(b'\n');
                     return Ok(Self { format: format.ok_or("its header has no `format` line")?, elements, textures });
+                }
+                other if other.contains("element") || other.contains("property") => {
+                    return Err(before.unexpected("`element` or `property`"));
                 }
                 // Some exporters leave the word `comment` out.
                 _ => {}
