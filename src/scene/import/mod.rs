@@ -10,7 +10,7 @@ pub(crate) mod plain;
 mod ply;
 mod polygon;
 mod stl;
-mod tangents;
+pub(crate) mod tangents;
 mod words;
 
 use std::path::Path;

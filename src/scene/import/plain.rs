@@ -6,8 +6,9 @@ mod tests;
 use std::sync::LazyLock;
 
 use glam::{DAffine3, DVec3, Vec3, Vec4};
+use rayon::prelude::*;
 
-use super::Model;
+use super::{Model, tangents};
 use crate::image::srgb_to_linear;
 use crate::scene::{Color, Instance, Material, Mesh, Scene};
 
@@ -52,11 +53,12 @@ pub(super) fn default_material(colored: bool) -> Material {
 
 /// A model of meshes that each have a material, and whose positions are measured from `origin`.
 pub(super) fn assemble(parts: Vec<(Mesh, Material)>, origin: DVec3, warnings: Vec<String>) -> Result<Model, String> {
-    let (meshes, materials): (Vec<_>, Vec<_>) =
+    let (mut meshes, materials): (Vec<_>, Vec<_>) =
         parts.into_iter().filter(|(mesh, _)| !mesh.triangles.is_empty()).unzip();
     if meshes.is_empty() {
         return Err("it has no faces; points, lines and curves are not rendered".to_owned());
     }
+    meshes.par_iter_mut().zip(&materials).for_each(|(mesh, material)| tangents::provide(mesh, material));
     let transform = DAffine3::from_translation(origin);
     let instances = (0..meshes.len()).map(|part| Instance { mesh: part, material: part, transform }).collect();
     Ok(Model { meshes, materials, instances, warnings, ..Model::default() })

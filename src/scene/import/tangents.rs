@@ -6,7 +6,7 @@ use glam::{Affine2, Vec2, Vec3, Vec4};
 use crate::scene::{Material, Mesh, Slot, Texture};
 
 /// Gives the mesh tangents if `material` has a normal map and the mesh has none, and drops them if nothing needs them.
-pub(super) fn provide(mesh: &mut Mesh, material: &Material) {
+pub(crate) fn provide(mesh: &mut Mesh, material: &Material) {
     let map = [Slot::Normal, Slot::ClearcoatNormal].iter().find_map(|slot| material.textures.get(slot));
     let Some(Texture::Image(map)) = map else {
         mesh.tangents = Vec::new();

@@ -148,8 +148,9 @@ impl Block {
         if color.is_some() {
             material.color = lit("kd").min(Color::ONE);
         }
-        if emission.is_some() {
-            material.emission = lit("ke");
+        if self.maps.contains_key("map_ke") {
+            // Without its map, the whole surface would glow.
+            material.emission = emission.map_or(Color::ZERO, |_| lit("ke"));
         }
         if specular.is_some() {
             material.specular = 1.0;

@@ -277,6 +277,7 @@ fn maps_are_found_and_packed() {
     assert_eq!((color.bitmap[(1, 1)].0, color.wrap), ([10, 20, 30, 99], [Wrap::Clamp; 2]));
     assert_eq!(color.transform.transform_point2(Vec2::ONE), Vec2::new(2.5, 3.0));
     assert_eq!(picture(&model, Slot::MetallicRoughness).bitmap[(0, 0)][1], 99);
+    assert_eq!(model.meshes[0].tangents.len(), model.meshes[0].positions.len());
     assert_eq!(picture(&model, Slot::Normal).bitmap[(0, 0)][2], 255);
     assert_eq!((model.materials[0].color, model.materials[0].normal_scale), (Color::ONE, 0.5));
 }
