@@ -1,11 +1,12 @@
 //! From a name that a user gives to a scene.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::Scene;
 use super::file::suggest;
+use super::{Model, Scene, Staging, Up};
 use crate::{Error, Result};
 
 /// Each built-in scene's name and text. The first is the default.
@@ -31,9 +32,33 @@ impl Scene {
     /// The size of the largest scene file.
     pub const MAX_FILE_BYTES: u64 = 256 << 20;
 
-    /// Reads a scene file, or the built-in scene of that name if there is no such file.
+    /// Reads a scene file or a model file, or the built-in scene of that name if there is no such file.
     pub fn load(name_or_path: impl AsRef<Path>) -> Result<Loaded> {
+        Self::load_staged(name_or_path, &Staging::default())
+    }
+
+    /// [`Scene::load`], with a say in how a model is presented.
+    ///
+    /// A scene file takes the staging's sky and size in place of its own, and refuses the rest.
+    pub fn load_staged(name_or_path: impl AsRef<Path>, staging: &Staging) -> Result<Loaded> {
         let path = name_or_path.as_ref();
+        let in_file = |problem: &dyn Display| Error::Invalid(format!("{}: {problem}", path.display()));
+        if Model::recognizes(path) {
+            let mut model = Model::load(path)?;
+            let warnings = std::mem::take(&mut model.warnings);
+            return Ok(Loaded { scene: Self::stage(model, staging).map_err(|error| in_file(&error))?, warnings });
+        }
+        if staging.camera.is_some() || staging.up != Up::Y || staging.ground {
+            return Err(in_file(&"a choice of camera, up axis or ground needs a model file, and this is a scene"));
+        }
+        let Loaded { mut scene, warnings } = Self::load_text(path)?;
+        scene.sky = staging.sky.clone().unwrap_or(scene.sky);
+        scene.settings.width = staging.width.unwrap_or(scene.settings.width);
+        scene.settings.height = staging.height.unwrap_or(scene.settings.height);
+        Ok(Loaded { scene, warnings })
+    }
+
+    fn load_text(path: &Path) -> Result<Loaded> {
         match path.to_str().and_then(Self::built_in_text) {
             Some(text) if !path.is_file() => Self::parse(text, path),
             _ => Self::parse(&encoding_rs::UTF_8.decode(&read(path)?).0, path),

@@ -12,6 +12,7 @@ mod material;
 mod mesh;
 mod settings;
 mod shape;
+mod stage;
 mod texture;
 mod validate;
 
@@ -23,6 +24,7 @@ pub use material::{AlphaMode, Material, Slot};
 pub use mesh::{Instance, Mesh};
 pub use settings::{Integrator, Settings};
 pub use shape::{Object, Shape};
+pub use stage::{Staging, Up};
 pub use texture::{Bitmap, ImageTexture, Texture, Wrap};
 
 /// A linear Rec. 709 colour.

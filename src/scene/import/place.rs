@@ -1,6 +1,6 @@
 //! Puts models into a scene.
 
-use glam::DAffine3;
+use glam::{DAffine3, DMat3};
 
 use super::Model;
 use crate::scene::{Camera, Instance, Light, LightKind, Scene};
@@ -45,7 +45,12 @@ impl StoredModel {
     }
 }
 
-pub(super) fn moved_camera(camera: &Camera, transform: DAffine3) -> Camera {
+/// The inverse transpose times the determinant, which exists for every matrix.
+pub(crate) fn cofactors(m: DMat3) -> DMat3 {
+    DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis))
+}
+
+pub(crate) fn moved_camera(camera: &Camera, transform: DAffine3) -> Camera {
     let turn = |direction| transform.transform_vector3(direction).normalize_or(direction);
     let (position, view) = (transform.transform_point3(camera.position), camera.look_at - camera.position);
     Camera { position, look_at: position + turn(view) * view.length(), up: turn(camera.up), ..*camera }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4};
 
-use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3, DVec4, Vec3, Vec4};
+use glam::{DAffine3, DMat4, DQuat, DVec3, DVec4, Vec3, Vec4};
 
 use super::Result;
 use super::accessor::Accessor;
@@ -11,7 +11,7 @@ use super::json::Json;
 use super::material::radiance;
 use crate::scene::import::ModelCamera;
 use crate::scene::import::limits::{self, MAX_INSTANCES, MAX_NODE_DEPTH};
-use crate::scene::import::place::{moved_camera, moved_light};
+use crate::scene::import::place::{cofactors, moved_camera, moved_light};
 use crate::scene::{Camera, Light, LightKind, Projection};
 
 #[derive(Clone, Copy)]
@@ -82,11 +82,6 @@ fn local_transform(node: Json) -> Result<DAffine3> {
 
 fn compose(translation: DVec3, rotation: DVec4, scale: DVec3) -> DAffine3 {
     DAffine3::from_scale_rotation_translation(scale, DQuat::from_vec4(rotation.normalize_or(DVec4::W)), translation)
-}
-
-/// The inverse transpose times the determinant, which exists for every matrix.
-pub fn cofactors(m: DMat3) -> DMat3 {
-    DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis))
 }
 
 /// Rays need an inverse. A transform that flattens a mesh is given a little depth, and one that leaves no area is `None`.

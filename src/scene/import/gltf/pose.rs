@@ -6,9 +6,10 @@ use super::Result;
 use super::accessor::Accessor;
 use super::document::Document;
 use super::json::Json;
-use super::nodes::{Node, cofactors};
+use super::nodes::Node;
 use super::primitive::Vertices;
 use crate::scene::Mesh;
+use crate::scene::import::cofactors;
 
 /// Adds the primitive's morph targets to its mesh, whose texture coordinates are the numbered sets.
 pub fn morph<'a>(

@@ -1,0 +1,57 @@
+//! A camera that shows all of a model, from a side that suits its shape.
+
+use glam::{DVec3, Vec3Swizzles};
+
+use super::extent::Extent;
+use crate::scene::import::cofactors;
+use crate::scene::{Camera, Mesh, Projection, Scene};
+
+/// A long lens, as for product photographs.
+const FOV: f64 = 30.0;
+/// The tangent of half of [`FOV`], written out so that it is the same on every machine.
+const TAN_HALF_FOV: f64 = 0.267_949_192_431_122_7;
+/// How much of the image's width or height the model takes up.
+const FILL: f64 = 0.88;
+/// Where a cube is seen from: the front, a little to the right and above.
+const THREE_QUARTER_VIEW: DVec3 = DVec3::new(0.55, 0.38, 1.0);
+
+pub fn frame(scene: &Scene, extent: &Extent) -> Camera {
+    let back = viewpoint(scene, extent.bounds.size());
+    let right = DVec3::Y.cross(back).normalize();
+    let up = back.cross(right);
+    let slope_y = FILL * TAN_HALF_FOV;
+    let slope_x = slope_y * f64::from(scene.settings.width) / f64::from(scene.settings.height);
+
+    // Slide each side of the view's pyramid in until it touches the model. Opposite sides meet at the camera.
+    let sides = [right + slope_x * back, slope_x * back - right, up + slope_y * back, slope_y * back - up];
+    let [to_right, to_left, to_top, to_bottom] = extent.reach(sides);
+    let distance = f64::max((to_right + to_left) / slope_x, (to_top + to_bottom) / slope_y);
+    let position = 0.5 * ((to_right - to_left) * right + (to_top - to_bottom) * up + distance * back);
+    let look_at = position - back * back.dot(position - extent.bounds.center());
+    Camera { position, look_at, projection: Projection::Perspective { fov: FOV }, ..Camera::default() }
+}
+
+/// The direction from the model to the camera. It leans toward the broad sides, so a flat model is seen face on.
+fn viewpoint(scene: &Scene, size: DVec3) -> DVec3 {
+    let side_areas = size.yzx() * size.zxy();
+    let mut view = (THREE_QUARTER_VIEW * side_areas.map(f64::sqrt)).normalize_or(THREE_QUARTER_VIEW);
+    // Never straight down, where up would have no meaning.
+    view.z = view.z.max(0.3 * view.y);
+    // A sheet that faces away may be invisible from behind.
+    let thinnest = size.min_position();
+    if size[thinnest] < 0.1 * size.max_element() && vector_area(scene)[thinnest] < -0.1 * side_areas[thinnest] {
+        view[thinnest] = -view[thinnest];
+    }
+    view.normalize()
+}
+
+/// The sum of the triangles' normals, each as long as its area. It is zero for a closed surface.
+fn vector_area(scene: &Scene) -> DVec3 {
+    let of_mesh = |mesh: &Mesh| {
+        let corners = mesh.triangles.iter().map(|triangle| triangle.map(|i| mesh.positions[i as usize].as_dvec3()));
+        corners.map(|[a, b, c]| 0.5 * (b - a).cross(c - a)).sum::<DVec3>()
+    };
+    let areas: Vec<_> = scene.meshes.iter().map(of_mesh).collect();
+    let placed = scene.instances.iter().map(|instance| (instance.transform.matrix3, areas[instance.mesh]));
+    placed.map(|(matrix, area)| cofactors(matrix) * area * matrix.determinant().signum()).sum()
+}

@@ -1,0 +1,121 @@
+//! Makes a scene of a bare model: a camera that frames it, studio light and an exposure to match.
+
+mod extent;
+mod framing;
+mod studio;
+#[cfg(test)]
+mod tests;
+
+use glam::{DAffine3, DMat3, DVec3};
+
+use self::extent::Extent;
+use super::import::{ModelCamera, moved_camera};
+use super::{Camera, Color, Material, Model, Scene, Settings, Shape, Sky};
+use crate::image::Tonemap;
+use crate::{Error, Result};
+
+/// How to present a bare model. The default needs no changes.
+#[derive(Clone, Debug, Default)]
+pub struct Staging {
+    /// Which of the model's cameras to use: a name, an index from 0, or "auto" to frame the whole model.
+    /// By default it is the first, if there is one.
+    pub camera: Option<String>,
+    /// The model's axis that points up.
+    pub up: Up,
+    /// Stands the model on a ground that shows only its shadow.
+    pub ground: bool,
+    /// Takes the studio's place.
+    pub sky: Option<Sky>,
+    /// The image's width, which the framing depends on. If absent, it follows from the height.
+    pub width: Option<u32>,
+    /// The image's height. If absent, it follows from the width.
+    pub height: Option<u32>,
+}
+
+/// A model's axis that points up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Up {
+    /// As in glTF, and in scenes.
+    #[default]
+    Y,
+    /// As in CAD and 3D printing. The front is -y.
+    Z,
+}
+
+impl Up {
+    fn to_scene(self) -> DAffine3 {
+        match self {
+            Self::Y => DAffine3::IDENTITY,
+            Self::Z => DAffine3::from_mat3(DMat3::from_cols(DVec3::X, DVec3::NEG_Z, DVec3::Y)),
+        }
+    }
+}
+
+impl Scene {
+    /// A scene that shows `model` well.
+    pub fn stage(model: Model, staging: &Staging) -> Result<Self> {
+        let own_camera = choose_camera(&model.cameras, staging.camera.as_deref())?.cloned();
+        let mut scene = Self::default();
+        let stored = scene.store(model);
+        scene.place(&stored, staging.up.to_scene(), None);
+        (scene.settings.width, scene.settings.height) =
+            image_size(staging, own_camera.as_ref().and_then(|own| own.aspect));
+        // Measuring follows indices, and the model may not have come from an importer.
+        scene.validate()?;
+
+        let extent = Extent::of(&scene).ok_or_else(|| Error::Invalid("the model has no surface to show".to_owned()))?;
+        let bounds = extent.bounds;
+        scene.camera = match own_camera {
+            Some(own) => pivot_at_depth_of(moved_camera(&own.camera, staging.up.to_scene()), bounds.center()),
+            None => framing::frame(&scene, &extent),
+        };
+        let lighting = studio::light(&scene);
+        scene.sky = staging.sky.clone().unwrap_or(lighting.sky);
+        scene.settings.look.exposure = lighting.exposure;
+        scene.settings.look.tonemap = Tonemap::Neutral;
+        if staging.ground {
+            // A flat underside must not coincide with the ground.
+            let point = bounds.center().with_y(bounds.low.y - 1e-4 * bounds.size().length());
+            let material = Material { catches_shadows: true, ..Material::diffuse(Color::splat(0.5)) };
+            scene.add(Shape::Plane { point, normal: DVec3::Y }, material);
+        }
+        Ok(scene)
+    }
+}
+
+fn choose_camera<'a>(cameras: &'a [ModelCamera], wanted: Option<&str>) -> Result<Option<&'a ModelCamera>> {
+    let Some(wanted) = wanted else { return Ok(cameras.first()) };
+    let named = |matches: &dyn Fn(&String) -> bool| cameras.iter().find(|camera| camera.names.iter().any(matches));
+    let found = named(&|name| name == wanted)
+        .or_else(|| named(&|name| name.to_lowercase() == wanted.to_lowercase()))
+        .or_else(|| cameras.get(wanted.parse::<usize>().ok()?));
+    if found.is_some() || wanted.eq_ignore_ascii_case("auto") {
+        return Ok(found);
+    }
+    let describe = |(index, camera): (usize, &ModelCamera)| match camera.names.first() {
+        Some(name) => format!("{index} {name:?}"),
+        None => index.to_string(),
+    };
+    let choices: Vec<_> = cameras.iter().enumerate().map(describe).chain(["auto".to_owned()]).collect();
+    Err(Error::Invalid(format!("the model has no camera {wanted:?}; choose from: {}", choices.join(", "))))
+}
+
+/// Fills in the sides that were not given, in the shape of the model's own camera or else the default one.
+fn image_size(staging: &Staging, aspect: Option<f64>) -> (u32, u32) {
+    let Settings { width: long_side, height: short_side, .. } = Settings::default();
+    let aspect = aspect.unwrap_or(f64::from(long_side) / f64::from(short_side));
+    let scaled = |side: u32, factor: f64| ((f64::from(side) * factor).round() as u32).clamp(1, Settings::MAX_SIDE);
+    match (staging.width, staging.height) {
+        (Some(width), Some(height)) => (width, height),
+        (Some(width), None) => (width, scaled(width, 1.0 / aspect)),
+        (None, Some(height)) => (scaled(height, aspect), height),
+        (None, None) => (scaled(long_side, aspect.min(1.0)), scaled(long_side, 1.0 / aspect.max(1.0))),
+    }
+}
+
+/// The same view, with `look_at` as deep as `subject`, so that orbiting and focus start at the model.
+fn pivot_at_depth_of(camera: Camera, subject: DVec3) -> Camera {
+    let forward = (camera.look_at - camera.position).normalize();
+    let depth = forward.dot(subject - camera.position);
+    if depth > camera.near { Camera { look_at: camera.position + depth * forward, ..camera } } else { camera }
+}

@@ -1,0 +1,118 @@
+//! The built-in studio: three soft boxes over a grey backdrop, and an exposure that suits a model's own lights.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use glam::DVec3;
+
+use crate::image::Image;
+use crate::scene::{Light, LightKind, Scene, Sky};
+
+/// A rectangle of light. Angles are degrees, and the azimuth runs from behind the camera toward its right.
+struct SoftBox {
+    azimuth: f32,
+    elevation: f32,
+    width: f32,
+    height: f32,
+    radiance: f32,
+}
+
+/// The key, the fill and the rim. All hang above the view, and together they bring white paint to about 1.
+const SOFT_BOXES: [SoftBox; 3] = [
+    SoftBox { azimuth: -42.0, elevation: 42.0, width: 44.0, height: 28.0, radiance: 6.5 },
+    SoftBox { azimuth: 62.0, elevation: 30.0, width: 30.0, height: 26.0, radiance: 2.2 },
+    SoftBox { azimuth: 160.0, elevation: 54.0, width: 60.0, height: 16.0, radiance: 3.5 },
+];
+/// The angle over which a soft box's edge fades.
+const FEATHER: f32 = 6.0;
+/// The backdrop's radiance straight down, at the horizon and straight up.
+const BACKDROP: [f32; 3] = [0.24, 0.44, 0.1];
+const ROWS: u32 = 128;
+
+pub struct Lighting {
+    pub sky: Sky,
+    /// In stops.
+    pub exposure: f32,
+}
+
+/// A model's own lights may be of any strength, so the exposure follows them and the studio becomes their fill.
+pub fn light(scene: &Scene) -> Lighting {
+    // The radiance of white paint that is half turned to the lights.
+    let white = 0.5 * typical_irradiance(scene) / PI;
+    // Whole stops keep the gain exact.
+    let stops = (0..50).find(|&stops| white <= (1u64 << stops) as f64).unwrap_or(50);
+    let strength = ((1u64 << stops) as f64 - 0.6 * white).max(0.0) as f32;
+    let view = scene.camera.position - scene.camera.look_at;
+    // Rounding hides the last bits of `atan2`, which differ between machines.
+    let rotate = view.x.atan2(view.z).to_degrees().round();
+    Lighting { sky: Sky::Image { image: Arc::new(paint()), rotate, strength }, exposure: -stops as f32 }
+}
+
+/// The studio as seen by a camera that looks along -z. Plain arithmetic makes it the same on every machine.
+fn paint() -> Image {
+    let degrees = |cell: u32| (cell as f32 + 0.5) * (180.0 / ROWS as f32);
+    let cells = (0..ROWS).flat_map(|row| (0..2 * ROWS).map(move |column| (row, column)));
+    let grays = cells.map(|(row, column)| radiance(-degrees(column), 90.0 - degrees(row)));
+    Image { width: 2 * ROWS, height: ROWS, pixels: grays.map(|gray| [gray, gray, gray, 1.0]).collect() }
+}
+
+fn radiance(azimuth: f32, elevation: f32) -> f32 {
+    let [below, horizon, above] = BACKDROP;
+    let pole = if elevation < 0.0 { below } else { above };
+    let backdrop = horizon + (pole - horizon) * smoothstep(elevation.abs() / 75.0);
+    let inside = |offset: f32, span: f32| smoothstep(0.5 + (0.5 * span - offset.abs()) / FEATHER);
+    SOFT_BOXES.iter().fold(backdrop, |sum, lamp| {
+        let turn = (azimuth - lamp.azimuth + 180.0).rem_euclid(360.0) - 180.0;
+        sum + lamp.radiance * inside(turn, lamp.width) * inside(elevation - lamp.elevation, lamp.height)
+    })
+}
+
+fn smoothstep(x: f32) -> f32 {
+    let x = x.clamp(0.0, 1.0);
+    x * x * (3.0 - 2.0 * x)
+}
+
+/// What the scene's lights bring to the median of its surface, shadows aside.
+///
+/// The median goes by area, so that a finely modelled bulb does not outvote the room.
+fn typical_irradiance(scene: &Scene) -> f64 {
+    const INSTANCES: usize = 64;
+    const TRIANGLES: usize = 64;
+    if scene.lights.is_empty() {
+        return 0.0;
+    }
+    let mut samples = Vec::new();
+    for instance in scene.instances.iter().step_by(scene.instances.len().div_ceil(INSTANCES).max(1)) {
+        let mesh = &scene.meshes[instance.mesh];
+        let step = mesh.triangles.len().div_ceil(TRIANGLES).max(1);
+        for triangle in mesh.triangles.iter().step_by(step) {
+            let [a, b, c] = triangle.map(|i| instance.transform.transform_point3(mesh.positions[i as usize].into()));
+            let received: f64 = scene.lights.iter().map(|light| irradiance(light, (a + b + c) / 3.0)).sum();
+            samples.push((received, (b - a).cross(c - a).length() * step as f64));
+        }
+    }
+    // A spot light may miss most of a model, and must still not burn out the rest.
+    samples.retain(|&(received, _)| received > 0.0 && received.is_finite());
+    samples.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut area_left = 0.5 * samples.iter().map(|&(_, area)| area).sum::<f64>();
+    let median = samples.iter().find(|&&(_, area)| {
+        area_left -= area;
+        area_left <= 0.0
+    });
+    median.map_or(0.0, |&(received, _)| received)
+}
+
+fn irradiance(light: &Light, point: DVec3) -> f64 {
+    let intensity = f64::from(light.intensity.max_element());
+    match light.kind {
+        LightKind::Sun { .. } => intensity,
+        LightKind::Spot { position, direction, outer_angle, .. }
+            if direction.angle_between(point - position).to_degrees() > outer_angle =>
+        {
+            0.0
+        }
+        LightKind::Point { position, .. } | LightKind::Spot { position, .. } => {
+            intensity / position.distance_squared(point)
+        }
+    }
+}
