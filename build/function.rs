@@ -1,0 +1,210 @@
+//! Translates a function's statements. Control flow becomes the lane mask `m`: a store blends under it,
+//! an `if` splits it, and `break`, `continue` and `return` take lanes out of it.
+
+use std::collections::HashMap;
+
+use naga::{Block, Expression, Function, Handle, Span, Statement, TypeInner};
+
+use crate::expression::{Expressions, Place};
+use crate::layout::{self, lane_type, name};
+use crate::source::Shader;
+
+/// The work in each function translated so far, in scalar operations, with what it inlines.
+pub type Sizes = HashMap<Handle<Function>, usize>;
+
+/// Smaller functions are always inlined. Forcing larger ones multiplies the build time and gains nothing.
+const INLINE_SIZE: usize = 400;
+/// Smaller blocks run even with no lanes, which costs less than a mispredicted branch.
+const BRANCH_SIZE: usize = 24;
+
+struct Translator<'a> {
+    expressions: Expressions<'a>,
+    sizes: &'a Sizes,
+    /// How many loops and lane-dependent branches are around the statement at hand.
+    divergence: usize,
+    /// Whether some lanes may have stored their result already.
+    has_returned: bool,
+    labels: usize,
+}
+
+pub fn translate(shader: &Shader, handle: Handle<Function>, sizes: &mut Sizes) -> Result<String, String> {
+    let module = &shader.module;
+    let function = &module.functions[handle];
+    let expressions = Expressions { shader, function, info: &shader.info[handle] };
+    let mut translator = Translator { expressions, sizes, divergence: 0, has_returned: false, labels: 0 };
+    let plain = |ty: &TypeInner, span: Span| match *ty {
+        TypeInner::Pointer { base, .. } if layout::is_plain(module, &module.types[base].inner) => {
+            Ok(lane_type(module, ty))
+        }
+        _ if layout::is_plain(module, ty) => Ok(lane_type(module, ty)),
+        _ => Err(shader.source.report(span, "the CPU backend has no such type")),
+    };
+
+    let span = module.functions.get_span(handle);
+    let mut arguments = String::new();
+    for (i, argument) in function.arguments.iter().enumerate() {
+        arguments += &format!(", a{i}: {}", plain(&module.types[argument.ty].inner, span)?);
+    }
+    let (result_type, result) = match function.result.as_ref().map(|result| &module.types[result.ty].inner) {
+        Some(ty) => (plain(ty, span)?, layout::zero(module, ty)),
+        None => ("()".into(), "()".into()),
+    };
+    let mut locals = String::new();
+    for (local, variable) in function.local_variables.iter() {
+        let ty = &module.types[variable.ty].inner;
+        let lanes = plain(ty, function.local_variables.get_span(local))?;
+        let start = variable.init.map_or(Ok(layout::zero(module, ty)), |init| translator.expressions.constant(init))?;
+        locals += &format!("let mut v{}: {lanes} = {start};\n", local.index());
+    }
+    let body = translator.skippable(&function.body)?;
+
+    let size = translator.size(&function.body);
+    let attribute = if size < INLINE_SIZE { "inline(always)" } else { "simd" };
+    sizes.insert(handle, if size < INLINE_SIZE { size } else { BRANCH_SIZE });
+    Ok(format!(
+        "#[{attribute}]\npub fn {}<S: Simd>(s: S, g: &Globals, m: S::mask32s{arguments}) -> {result_type} {{\n\
+         let mut m = m; let none = splat_bool(s, false); let mut result: {result_type} = {result};\n\
+         {locals}{body}\nresult\n}}\n",
+        name(&function.name)
+    ))
+}
+
+impl Translator<'_> {
+    /// A block that ends early once it has no lanes left.
+    fn skippable(&mut self, block: &Block) -> Result<String, String> {
+        let label = self.new_label();
+        Ok(format!("{label}: {{\n{}}}", self.statements(block, &format!("if !m.any_true() {{ break {label}; }}\n"))?))
+    }
+
+    fn new_label(&mut self) -> String {
+        self.labels += 1;
+        format!("'label{}", self.labels)
+    }
+
+    fn statements(&mut self, block: &Block, after_exit: &str) -> Result<String, String> {
+        let mut out = String::new();
+        for (i, (statement, span)) in block.span_iter().enumerate() {
+            out += &self.statement(statement, *span)?;
+            out += "\n";
+            if drops_lanes(statement) && self.size(&block[i + 1..]) >= BRANCH_SIZE {
+                out += after_exit;
+            }
+        }
+        Ok(out)
+    }
+
+    fn statement(&mut self, statement: &Statement, span: Span) -> Result<String, String> {
+        let expressions = self.expressions;
+        Ok(match statement {
+            Statement::Emit(range) => range.clone().map(|e| expressions.emit(e)).collect::<Result<_, _>>()?,
+            Statement::Block(block) => self.skippable(block)?,
+            Statement::If { condition, accept, reject } => self.branch(*condition, accept, reject)?,
+            Statement::Loop { body, continuing, break_if } => self.repeat(body, continuing, *break_if)?,
+            Statement::Break => "broken |= m; m = none;".into(),
+            Statement::Continue => "continued |= m; m = none;".into(),
+            Statement::Return { value: None } => "m = none;".into(),
+            Statement::Return { value: Some(value) } => {
+                let store = self.store("result", *value, self.has_returned)?;
+                self.has_returned = true;
+                store + " m = none;"
+            }
+            Statement::Store { pointer, value } => match expressions.place(*pointer)? {
+                // Outside all branches, the lanes that are off will never read a local again.
+                Place::Local(path) => self.store(&path, *value, self.divergence > 0)?,
+                Place::Borrowed(path) => self.store(&path, *value, true)?,
+                Place::Uniform { .. } => return Err(expressions.refuse(span, "this store")),
+            },
+            Statement::Call { function, arguments, result } => {
+                let arguments = arguments.iter().map(|argument| Ok(format!(", {}", expressions.argument(*argument)?)));
+                let arguments: String = arguments.collect::<Result<_, String>>()?;
+                let result = result.map_or(String::new(), |result| format!("let e{} = ", result.index()));
+                format!("{result}{}(s, g, m{arguments});", name(&expressions.shader.module.functions[*function].name))
+            }
+            _ => return Err(expressions.refuse(span, "this statement")),
+        })
+    }
+
+    fn store(&self, place: &str, value: Handle<Expression>, blend: bool) -> Result<String, String> {
+        let (ty, value) = (self.expressions.ty(value), self.expressions.value(value)?);
+        if !blend {
+            return Ok(format!("{place} = {value};"));
+        }
+        let leaves = layout::leaves(&self.expressions.shader.module, ty);
+        let blends = leaves.iter().map(|leaf| format!("{place}{0} = m.select(new{0}, {place}{0}); ", leaf.path));
+        Ok(format!("{{ let new = {value}; {}}}", blends.collect::<String>()))
+    }
+
+    fn branch(&mut self, condition: Handle<Expression>, accept: &Block, reject: &Block) -> Result<String, String> {
+        if let Some(condition) = self.expressions.shared(condition) {
+            return Ok(format!(
+                "if {condition} {{ {} }} else {{ {} }}",
+                self.skippable(accept)?,
+                self.skippable(reject)?
+            ));
+        }
+        self.divergence += 1;
+        let mut side = |block: &Block| {
+            let guard = if self.size(block) < BRANCH_SIZE { "" } else { "if m.any_true()" };
+            Ok::<_, String>(format!("{guard} {{ {} }}", self.skippable(block)?))
+        };
+        let (first, second) = (side(accept)?, side(reject)?);
+        self.divergence -= 1;
+        let after = if accept.iter().chain(reject).any(drops_lanes) { "m | accepted" } else { "before" };
+        Ok(format!(
+            "{{ let (before, condition) = (m, {}); m &= condition; {first}\n\
+             let accepted = m; m = before & !condition; {second} m = {after}; }}",
+            self.expressions.value(condition)?
+        ))
+    }
+
+    fn repeat(
+        &mut self,
+        body: &Block,
+        continuing: &Block,
+        until: Option<Handle<Expression>>,
+    ) -> Result<String, String> {
+        self.divergence += 1;
+        // A later turn must not overwrite the result of an earlier one.
+        self.has_returned = true;
+        let label = self.new_label();
+        let body = self.statements(body, &format!("if !(m | continued).any_true() {{ break {label}; }}\n"))?;
+        let mut continuing = self.statements(continuing, "")?;
+        if let Some(condition) = until {
+            continuing += &format!("broken |= m & {0}; m &= !{0};", self.expressions.value(condition)?);
+        }
+        self.divergence -= 1;
+        Ok(format!(
+            "{{ let mut broken = none; {label}: while m.any_true() {{ let mut continued = none;\n\
+             {body}m |= continued;\n{continuing}}} m = broken; }}"
+        ))
+    }
+
+    fn size(&self, block: &[Statement]) -> usize {
+        let scalars = |e| layout::leaves(&self.expressions.shader.module, self.expressions.ty(e)).len();
+        let size = |statement: &Statement| match statement {
+            Statement::Emit(range) => range.clone().filter(|e| self.expressions.computes(*e)).map(scalars).sum(),
+            Statement::Block(block) => self.size(block),
+            Statement::If { accept, reject, .. } => self.size(accept) + self.size(reject),
+            Statement::Loop { body, continuing, .. } => BRANCH_SIZE + self.size(body) + self.size(continuing),
+            Statement::Store { value, .. } | Statement::Return { value: Some(value) } => scalars(*value),
+            Statement::Call { function, .. } => self.sizes.get(function).copied().unwrap_or(BRANCH_SIZE),
+            _ => 0,
+        };
+        block.iter().map(size).sum()
+    }
+}
+
+/// Whether some lanes that start a statement may not reach the next one.
+fn drops_lanes(statement: &Statement) -> bool {
+    fn leaves(statement: &Statement, in_loop: bool) -> bool {
+        match statement {
+            Statement::Return { .. } => true,
+            Statement::Break | Statement::Continue => !in_loop,
+            Statement::Block(block) => block.iter().any(|inner| leaves(inner, in_loop)),
+            Statement::If { accept, reject, .. } => accept.iter().chain(reject).any(|inner| leaves(inner, in_loop)),
+            Statement::Loop { body, .. } => body.iter().any(|inner| leaves(inner, true)),
+            _ => false,
+        }
+    }
+    leaves(statement, false)
+}

@@ -1,0 +1,290 @@
+// glTF's layered material as four lobes. From the top: a clear coat; sheen; GGX facets that reflect and
+// transmit; a Lambert base. Each layer gets the light that those above it leave, so none is ever added.
+//
+// A value includes the cosine at `wi`, a density is per steradian, and a sample's weight is their ratio.
+
+// The material as seen from one direction. Each colour has its layer's share of the light in it.
+struct Bsdf {
+  wo: vec3f,
+  normal: vec3f,
+  diffuse: vec3f,
+  facets: Facets,
+  sheen: vec3f,
+  sheen_roughness: f32,
+  coat: f32,
+  coat_alpha: f32,
+  coat_normal: vec3f,
+  // The chances of sampling the coat, then the facets. A cosine lobe takes the rest.
+  coat_chance: f32,
+  facet_chance: f32,
+  // About how much light the surface returns.
+  albedo: vec3f,
+}
+
+struct Facets {
+  alpha: f32,
+  // Metal and opaque dielectric reflect `head_on + rise * schlick(cosine)`.
+  head_on: vec3f,
+  rise: vec3f,
+  // Glass follows Fresnel's equations, rescaled to run from `glass_f0` to `glass_f90`.
+  glass: f32,
+  glass_f0: vec3f,
+  glass_f90: f32,
+  tint: vec3f,
+  eta: f32,
+  // Light goes through without bending.
+  thin: bool,
+}
+
+const COAT_F0 = 0.04f;
+
+fn bsdf_at(shading: Shading, surface: Surface, wo: vec3f) -> Bsdf {
+  var bsdf = Bsdf();
+  bsdf.wo = wo;
+  bsdf.normal = shading.normal;
+  if HAS_MESHES | HAS_MAPS {
+    bsdf.normal = visible_normal(shading.normal, surface.normal, wo);
+  }
+  bsdf.diffuse = select(shading.material.color, vec3f(), has(shading.material.flags, MATERIAL_UNLIT));
+  bsdf.albedo = bsdf.diffuse;
+  let finish = shading.finish;
+  var light_left = 1.0;
+  var layers_albedo = vec3f();
+  if HAS_LAYERS {
+    if finish.clearcoat > 0.0 {
+      bsdf.coat_normal = visible_normal(shading.coat_normal, surface.normal, wo);
+      bsdf.coat_alpha = square(finish.clearcoat_roughness);
+      let split = ggx_albedo(dot3(bsdf.coat_normal, wo), finish.clearcoat_roughness);
+      bsdf.coat = finish.clearcoat * multiple_scattering(split, vec3f(COAT_F0)).x;
+      light_left -= bsdf.coat * (split.x * COAT_F0 + split.y);
+      bsdf.coat_chance = 1.0 - light_left;
+    }
+    if largest(finish.sheen_color) > 0.0 {
+      let albedo = albedo_lookup(params.sheen_albedo, dot3(bsdf.normal, wo), finish.sheen_roughness).x;
+      // At grazing angles the model would return more than it gets.
+      bsdf.sheen = finish.sheen_color * (light_left / max(albedo, 1.0));
+      bsdf.sheen_roughness = finish.sheen_roughness;
+      layers_albedo = bsdf.sheen * albedo;
+      light_left = max(light_left - largest(layers_albedo), 0.0);
+    }
+    bsdf.diffuse *= light_left;
+  }
+  var facets_albedo = vec3f();
+  if HAS_SPECULAR && finish.metallic + finish.specular + finish.transmission > 0.0 {
+    facets_albedo = add_facets(&bsdf, shading, surface.front, light_left);
+  }
+  if HAS_SPECULAR | HAS_LAYERS {
+    let matte = bsdf.diffuse + layers_albedo;
+    bsdf.albedo = matte + facets_albedo + bsdf.coat_chance;
+    let below_coat = average(matte) + average(facets_albedo);
+    bsdf.facet_chance = average(facets_albedo) / max(below_coat, TINY);
+    bsdf.coat_chance /= max(bsdf.coat_chance + below_coat, TINY);
+  }
+  return bsdf;
+}
+
+fn ggx_albedo(cosine: f32, roughness: f32) -> vec2f {
+  if square(roughness) >= SMOOTH_ALPHA {
+    return albedo_lookup(params.ggx_albedo, cosine, roughness);
+  }
+  return vec2f(1.0 - schlick(cosine), schlick(cosine));
+}
+
+// The factor that makes up for light scattered more than once (Turquin 2019, "Practical Multiple
+// Scattering Compensation for Microfacet Models").
+fn multiple_scattering(split: vec2f, f0: vec3f) -> vec3f {
+  return 1.0 + f0 * (1.0 / (split.x + split.y) - 1.0);
+}
+
+fn head_on_reflectance(eta: f32) -> f32 {
+  return square((eta - 1.0) / (eta + 1.0));
+}
+
+// Mixes metal, glass and coated diffuse as glTF does. Returns the facets' albedo.
+fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f32) -> vec3f {
+  let finish = shading.finish;
+  let color = shading.material.color;
+  let cosine = dot3(bsdf.normal, bsdf.wo);
+  let split = ggx_albedo(cosine, finish.roughness);
+  let f0 = min(finish.specular_color * head_on_reflectance(finish.ior), vec3f(1.0)) * finish.specular;
+  let opaque_share = (1.0 - finish.metallic) * (1.0 - finish.transmission);
+  let glass_share = light * (1.0 - finish.metallic) * finish.transmission;
+  let metal = multiple_scattering(split, color) * (light * finish.metallic);
+  let dielectric = multiple_scattering(split, f0);
+  let opaque = dielectric * (light * opaque_share);
+
+  bsdf.diffuse *= opaque_share * max(1.0 - largest(dielectric * (f0 * split.x + finish.specular * split.y)), 0.0);
+  var facets = Facets();
+  facets.alpha = square(finish.roughness);
+  facets.head_on = metal * color + opaque * f0;
+  facets.rise = metal * (1.0 - color) + opaque * (finish.specular - f0);
+  if glass_share > 0.0 {
+    facets.thin = !has(shading.material.flags, MATERIAL_SOLID);
+    var kept = split.x + split.y;
+    if !facets.thin & (facets.alpha >= SMOOTH_ALPHA) {
+      let sides = albedo_lookup(finish.glass_albedo, cosine, finish.roughness);
+      kept = select(sides.y, sides.x, front);
+    }
+    facets.glass = glass_share / kept;
+    facets.glass_f0 = f0;
+    facets.glass_f90 = finish.specular;
+    facets.tint = color;
+    facets.eta = select(1.0 / finish.ior, finish.ior, front | facets.thin);
+  }
+  bsdf.facets = facets;
+  return facets.head_on * (split.x + split.y) + facets.rise * split.y + glass_share;
+}
+
+// What one facet does with the light that meets it.
+struct Split {
+  reflected: vec3f,
+  transmitted: vec3f,
+  // The chance of sampling the reflection.
+  reflect_chance: f32,
+}
+
+fn facet_split(facets: Facets, cosine: f32) -> Split {
+  var split = Split(facets.head_on + facets.rise * schlick(cosine), vec3f(), 1.0);
+  if facets.glass > 0.0 {
+    let exact = fresnel(cosine, facets.eta);
+    let f0 = head_on_reflectance(facets.eta);
+    let rescaled = blend3(facets.glass_f0, vec3f(facets.glass_f90), (exact - f0) / (1.0 - f0));
+    let total = refracted_cosine_squared(cosine, facets.eta) <= 0.0;
+    let reflectance = select(clamp(rescaled, vec3f(0.0), vec3f(1.0)), vec3f(1.0), total);
+    split.reflected += reflectance * facets.glass;
+    split.transmitted = facets.tint * (facets.glass * (1.0 - largest(reflectance)));
+    split.reflect_chance = average(split.reflected) / max(average(split.reflected) + average(split.transmitted), TINY);
+  }
+  return split;
+}
+
+fn coat_reflectance(bsdf: Bsdf, cosine: f32) -> f32 {
+  return bsdf.coat * (COAT_F0 + (1.0 - COAT_F0) * schlick(cosine));
+}
+
+// The light that goes straight through a smooth, thin wall.
+fn passed_straight(bsdf: Bsdf) -> vec3f {
+  let straight = bsdf.facets.thin & (bsdf.facets.alpha < SMOOTH_ALPHA);
+  return select(vec3f(), facet_split(bsdf.facets, dot3(bsdf.normal, bsdf.wo)).transmitted, straight);
+}
+
+// Whether some lobe is spread out, so that aiming at a light can help.
+fn is_rough(bsdf: Bsdf) -> bool {
+  return (largest(bsdf.diffuse + bsdf.sheen) > 0.0) | (max(bsdf.facets.alpha, bsdf.coat_alpha) >= SMOOTH_ALPHA);
+}
+
+struct Response {
+  value: vec3f,
+  density: f32,
+}
+
+// Leaves out the lobes that are perfectly smooth.
+fn bsdf_response(bsdf: Bsdf, wi: vec3f) -> Response {
+  let cos_i = max(dot3(bsdf.normal, wi), 0.0);
+  var response = Response(bsdf.diffuse * (cos_i / PI), (1.0 - bsdf.facet_chance) * (cos_i / PI));
+  if HAS_SPECULAR && bsdf.facets.alpha >= SMOOTH_ALPHA {
+    let facets = facets_response(bsdf.facets, bsdf.normal, bsdf.wo, wi);
+    response.value += facets.value;
+    response.density += facets.density * bsdf.facet_chance;
+  }
+  if HAS_LAYERS {
+    if largest(bsdf.sheen) > 0.0 {
+      response.value += bsdf.sheen * (sheen_brdf(bsdf.normal, bsdf.wo, wi, bsdf.sheen_roughness) * cos_i);
+    }
+    response.density *= 1.0 - bsdf.coat_chance;
+    let coat_cosine = dot3(bsdf.coat_normal, wi);
+    if (bsdf.coat_alpha >= SMOOTH_ALPHA) & (coat_cosine > 0.0) {
+      let facet = unit(bsdf.wo + wi);
+      let terms = ggx_visibility(dot3(bsdf.coat_normal, bsdf.wo), coat_cosine, bsdf.coat_alpha)
+        * (0.25 * ggx_density(bsdf.coat_normal, facet, bsdf.coat_alpha));
+      response.value += coat_reflectance(bsdf, dot3(bsdf.wo, facet)) * terms.y;
+      response.density += bsdf.coat_chance * terms.x;
+    }
+  }
+  return response;
+}
+
+// Walter et al. 2007, equations 16, 17, 20 and 21. A thin wall transmits its reflection lobe, mirrored.
+fn facets_response(facets: Facets, normal: vec3f, wo: vec3f, wi: vec3f) -> Response {
+  let cos_i = dot3(normal, wi);
+  let transmitted = cos_i < 0.0;
+  var facet = unit(wo + wi - normal * (2.0 * min(cos_i, 0.0)));
+  var jacobian = 0.25;
+  var radiance_scale = 1.0;
+  if transmitted & !facets.thin & (facets.glass > 0.0) {
+    facet = facing(unit(wo + wi * facets.eta), normal);
+    let on_o = max(dot3(wo, facet), 0.0);
+    let on_i = max(-dot3(wi, facet), 0.0);
+    jacobian = on_o * on_i * square(facets.eta) / max(square(on_o - facets.eta * on_i), 1e-12);
+    radiance_scale = 1.0 / square(facets.eta);
+  }
+  let split = facet_split(facets, dot3(wo, facet));
+  let terms = ggx_visibility(dot3(normal, wo), abs(cos_i), facets.alpha) * (ggx_density(normal, facet, facets.alpha) * jacobian);
+  return Response(
+    select(split.reflected, split.transmitted * radiance_scale, transmitted) * terms.y,
+    select(split.reflect_chance, 1.0 - split.reflect_chance, transmitted) * terms.x);
+}
+
+struct Scattered {
+  wi: vec3f,
+  // 0 if the sample is void.
+  weight: vec3f,
+  // 0 for a perfectly smooth lobe.
+  density: f32,
+  transmitted: bool,
+}
+
+fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
+  var u = random.x;
+  var on_coat = false;
+  var on_facets = false;
+  if HAS_LAYERS {
+    on_coat = !picks_second(&u, bsdf.coat_chance);
+  }
+  if HAS_SPECULAR && !on_coat {
+    on_facets = !picks_second(&u, bsdf.facet_chance);
+  }
+
+  var sample = Scattered();
+  if on_coat | on_facets {
+    let normal = select(bsdf.normal, bsdf.coat_normal, on_coat);
+    let alpha = select(bsdf.facets.alpha, bsdf.coat_alpha, on_coat);
+    var facet = normal;
+    var reflect_u = u;
+    if alpha >= SMOOTH_ALPHA {
+      facet = sample_facet(normal, bsdf.wo, alpha, vec2f(u, random.y));
+      reflect_u = fraction_of(hash(bitcast<u32>(random.x) ^ hash(bitcast<u32>(random.y))));
+    }
+    let cosine = dot3(bsdf.wo, facet);
+    let split = facet_split(bsdf.facets, cosine);
+    sample.wi = mirror(bsdf.wo, facet);
+    sample.transmitted = on_facets & (reflect_u >= split.reflect_chance);
+    if sample.transmitted {
+      sample.wi = select(refracted(bsdf.wo, facet, bsdf.facets.eta), -mirror(sample.wi, normal), bsdf.facets.thin);
+    }
+    sample.wi = unit(sample.wi);
+    if alpha < SMOOTH_ALPHA {
+      sample.weight = smooth_weight(bsdf, split, cosine, on_coat, sample.transmitted);
+      return sample;
+    }
+    // A facet can send light to the wrong side of the surface.
+    if (dot3(normal, sample.wi) < 0.0) != sample.transmitted {
+      return sample;
+    }
+  } else {
+    sample.wi = unit(sample_cosine(bsdf.normal, vec2f(u, random.y)));
+  }
+  let response = bsdf_response(bsdf, sample.wi);
+  sample.weight = response.value * (1.0 / max(response.density, 1e-12));
+  sample.density = response.density;
+  return sample;
+}
+
+fn smooth_weight(bsdf: Bsdf, split: Split, cosine: f32, on_coat: bool, transmitted: bool) -> vec3f {
+  // Radiance grows with the square of the index of refraction.
+  let passed = split.transmitted * select(1.0 / max(square(bsdf.facets.eta), TINY), 1.0, bsdf.facets.thin);
+  let side_chance = select(split.reflect_chance, 1.0 - split.reflect_chance, transmitted);
+  let chance = select((1.0 - bsdf.coat_chance) * bsdf.facet_chance * side_chance, bsdf.coat_chance, on_coat);
+  let value = select(select(split.reflected, passed, transmitted), vec3f(coat_reflectance(bsdf, cosine)), on_coat);
+  return value * (1.0 / max(chance, 1e-12));
+}

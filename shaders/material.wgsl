@@ -1,0 +1,75 @@
+// A material at one point of a surface, with its textures applied.
+
+struct Shading {
+  material: Material,
+  finish: Finish,
+  // Both are on the side that the ray came from.
+  normal: vec3f,
+  coat_normal: vec3f,
+}
+
+fn shading_at(hit: Hit, surface: Surface) -> Shading {
+  let address = surface.object.material;
+  var shading = Shading(load_material(address), Finish(), surface.shading_normal, surface.shading_normal);
+  if HAS_SPECULAR | HAS_LAYERS | HAS_MAPS | HAS_SEE_THROUGH {
+    if has(shading.material.flags, MATERIAL_FINISHED) {
+      shading.finish = load_finish(address + MATERIAL_ROWS);
+    }
+  }
+  if HAS_MAPS && has(surface.object.flags, OBJECT_MAPPED) {
+    let mapping = mapping_at(hit, surface);
+    shading.material.color *= mapping.color.xyz;
+    shading.material.alpha *= mapping.color.w;
+    for (var i = 0u; i < shading.finish.texture_count; i++) {
+      let texture = load_texture(address + MATERIAL_ROWS + FINISH_ROWS + i * TEXTURE_ROWS);
+      apply_texture(&shading, texture, texture_value(texture, mapping.uvs), mapping, surface);
+    }
+  }
+  return shading;
+}
+
+// The channels are glTF's.
+fn apply_texture(shading: ptr<function, Shading>, texture: Texture, value: vec4f, mapping: Mapping, surface: Surface) {
+  let slot = texture.slot;
+  if slot == SLOT_COLOR {
+    shading.material.color *= value.xyz;
+    shading.material.alpha *= value.w;
+  }
+  if slot == SLOT_METALLIC_ROUGHNESS {
+    shading.finish.roughness *= value.y;
+    shading.finish.metallic *= value.z;
+  }
+  if slot == SLOT_EMISSION { shading.material.emission *= value.xyz; }
+  if slot == SLOT_TRANSMISSION { shading.finish.transmission *= value.x; }
+  if slot == SLOT_SPECULAR { shading.finish.specular *= value.w; }
+  if slot == SLOT_SPECULAR_COLOR { shading.finish.specular_color *= value.xyz; }
+  if slot == SLOT_CLEARCOAT { shading.finish.clearcoat *= value.x; }
+  if slot == SLOT_CLEARCOAT_ROUGHNESS { shading.finish.clearcoat_roughness *= value.y; }
+  if slot == SLOT_SHEEN_COLOR { shading.finish.sheen_color *= value.xyz; }
+  if slot == SLOT_SHEEN_ROUGHNESS { shading.finish.sheen_roughness *= value.w; }
+  if (slot == SLOT_NORMAL) | (slot == SLOT_CLEARCOAT_NORMAL) {
+    let local = value.xyz * 2.0 - 1.0;
+    let slope = (mapping.tangent * local.x + mapping.bitangent * local.y) * texture.normal_scale;
+    let normal = unit(select(-slope, slope, surface.front) + surface.shading_normal * max(local.z, 1e-3));
+    shading.normal = select(shading.normal, normal, slot == SLOT_NORMAL);
+    shading.coat_normal = select(normal, shading.coat_normal, slot == SLOT_NORMAL);
+  }
+}
+
+// The chance that a ray meets the surface at all.
+fn coverage(shading: Shading) -> f32 {
+  let material = shading.material;
+  let masked = has(material.flags, MATERIAL_MASKED) & (material.alpha < shading.finish.alpha_cutoff);
+  return select(select(1.0, 0.0, masked), clamp(material.alpha, 0.0, 1.0), has(material.flags, MATERIAL_BLENDED));
+}
+
+fn emitted(material: Material, front: bool) -> vec3f {
+  let emission = select(vec3f(), material.emission, front | has(material.flags, MATERIAL_EMITS_BOTH_SIDES));
+  return select(emission, material.color, has(material.flags, MATERIAL_UNLIT));
+}
+
+// The share of light that crosses `distance` of a solid material (Beer's law).
+fn survives_medium(material: u32, distance: f32) -> vec3f {
+  let halvings = load_finish(material + MATERIAL_ROWS).absorption * distance;
+  return vec3f(two_to_the(-halvings.x), two_to_the(-halvings.y), two_to_the(-halvings.z));
+}

@@ -1,0 +1,122 @@
+// Unbiased path tracing, with light sampling, multiple importance sampling and Russian roulette.
+
+// Paths whose weight is above this are never cut short.
+const ROULETTE_WEIGHT = 0.25f;
+
+fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
+  var gathered = Gathered();
+  let emission = emitted(shading.material, surface.front);
+  if largest(emission) > 0.0 {
+    gathered.light = vec4f(path.throughput * emission * lamp_weight(path, hit, surface.object), 0.0);
+  }
+
+  let bsdf = bsdf_at(shading, surface, -path.ray.direction);
+  if path.bounces >= params.max_bounces {
+    // Shadow rays pass through thin walls, so the rays that share their light by MIS must too.
+    path.throughput *= select(vec3f(), passed_straight(bsdf), HAS_SEE_THROUGH);
+    path.ray.after = hit;
+  } else {
+    let arrival = *path;
+    if HAS_LIGHTS && is_rough(bsdf) {
+      gathered.shadow = aim_at_light(path, surface, bsdf);
+    }
+    scatter(path, hit, surface, bsdf);
+    if HAS_CATCHER && has(shading.material.flags, MATERIAL_CATCHES_SHADOWS) & (arrival.bounces == 0u) {
+      gathered = catch_shadow(path, gathered.shadow, backdrop(arrival));
+    }
+  }
+  path.stage = select(STAGE_DONE, STAGE_TRACE, largest(path.throughput) > 1e-20);
+  return gathered;
+}
+
+// Lights behind this normal are not worth picking. Zero if that holds for none.
+fn receiving_normal(bsdf: Bsdf) -> vec3f {
+  let other_normal = (bsdf.coat > 0.0) & any(bsdf.coat_normal != bsdf.normal);
+  return select(bsdf.normal, vec3f(), (bsdf.facets.glass > 0.0) | other_normal);
+}
+
+fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shadow {
+  let light = sample_lights(viewpoint(surface), receiving_normal(bsdf), random_pair(path, 0u));
+  let response = bsdf_response(bsdf, light.direction);
+  var color = path.throughput * response.value * light.irradiance * mis_weight(light.density, response.density);
+  let transmitted = (bsdf.facets.glass > 0.0) & (dot3(bsdf.normal, light.direction) < 0.0);
+  if HAS_SPECULAR {
+    let medium = select(path.medium, medium_beyond(path, surface, bsdf), transmitted);
+    if (medium != 0u) & (light.distance < DISTANT) {
+      color *= survives_medium(medium, light.distance);
+    }
+  }
+  return shadow_toward(light, surface, transmitted, color, path.slot);
+}
+
+fn scatter(path: ptr<function, Path>, hit: Hit, surface: Surface, bsdf: Bsdf) {
+  let random = random_pair(path, 1u);
+  path.dimension += 2u;
+  let weight = largest(path.throughput * bsdf.albedo) * path.refraction_gain;
+  let survival = select(min(weight * (1.0 / ROULETTE_WEIGHT), 1.0), 1.0, path.bounces < 2u);
+  var u = random.x;
+  let ended = picks_second(&u, survival);
+  let sample = sample_bsdf(bsdf, vec2f(u, random.y));
+  path.throughput *= sample.weight * select(1.0 / max(survival, TINY), 0.0, ended);
+
+  if HAS_SPECULAR && sample.transmitted {
+    if bsdf.facets.thin & (sample.density == 0.0) {
+      // The same ray goes on, as a shadow ray would.
+      path.ray.after = hit;
+      return;
+    }
+    path.medium = medium_beyond(path, surface, bsdf);
+    path.refraction_gain *= select(square(bsdf.facets.eta), 1.0, bsdf.facets.thin);
+  }
+  path.ray = new_ray(departure(surface, sample.wi, sample.transmitted), sample.wi, FAR);
+  path.normal = receiving_normal(bsdf);
+  path.density = sample.density;
+  path.bounces += 1u;
+}
+
+// The share of a lamp's light that is counted where a path hits it. Shadow rays bring the rest.
+fn lamp_weight(path: ptr<function, Path>, hit: Hit, object: Object) -> f32 {
+  if !HAS_LIGHTS | (object.light == 0u) | (path.density == 0.0) {
+    return 1.0;
+  }
+  var address = object.light;
+  if HAS_MESHES && has(object.flags, OBJECT_MESH) {
+    address = heap_word(object.light, hit.triangle);
+  }
+  if address == 0u {
+    return 1.0;
+  }
+  let light = load_light(address);
+  let density = lamp_density(light, path.ray.origin, path.ray.direction, hit.distance);
+  return mis_weight(path.density, density * pick_chance(light.trail, path.ray.origin, path.normal));
+}
+
+// The same for the sky.
+fn sky_weight(path: Path) -> f32 {
+  if HAS_SKY_IMAGE && (params.sky.light != 0u) & (path.density > 0.0) {
+    let chance = pick_chance(load_light(params.sky.light).trail, path.ray.origin, path.normal);
+    return mis_weight(path.density, sky_density(path.ray.direction) * chance);
+  }
+  return 1.0;
+}
+
+// What a path gains if its ray hits nothing.
+fn backdrop(path: Path) -> vec4f {
+  if (params.sky.transparent != 0u) & (path.bounces == 0u) {
+    return vec4f(0.0, 0.0, 0.0, average(path.throughput));
+  }
+  return vec4f(path.throughput * sky_radiance(path.ray.direction) * sky_weight(path), 0.0);
+}
+
+// A shadow catcher shows what is `behind` it, unless one of the two rays that would light it is blocked.
+// The ray is chosen by the light that it would bring, so open ground is free of noise.
+fn catch_shadow(path: ptr<function, Path>, to_light: Shadow, behind: vec4f) -> Gathered {
+  let from_light = luminance(to_light.light.xyz);
+  let from_both = from_light + luminance(backdrop(*path).xyz);
+  path.throughput = vec3f();
+  var shadow = Shadow(path.ray, behind, path.slot);
+  if random_pair(path, 0u).x * from_both < from_light {
+    shadow.ray = to_light.ray;
+  }
+  return Gathered(vec4f(), shadow);
+}

@@ -1,0 +1,48 @@
+// Rays, and the order of their hits. A backend's `trace` returns the first hit in this order, however
+// it walks its tree.
+
+// Bounds the rounding in a position and in a test against it, relative to the coordinates involved.
+const ROUNDING = 1.0f / 1048576.0;
+
+fn new_ray(origin: vec3f, direction: vec3f, far: f32) -> Ray {
+  return Ray(origin, far, direction, Hit(0.0, NOTHING, NOTHING));
+}
+
+fn miss_of(ray: Ray) -> Hit {
+  return Hit(ray.far, NOTHING, NOTHING);
+}
+
+fn precedes(a: Hit, b: Hit) -> bool {
+  let lower_id = (a.object < b.object) | ((a.object == b.object) & (a.triangle < b.triangle));
+  return (a.distance < b.distance) | ((a.distance == b.distance) & lower_id);
+}
+
+fn is_between(hit: Hit, after: Hit, before: Hit) -> bool {
+  return precedes(after, hit) & precedes(hit, before);
+}
+
+fn try_shape(ray: Ray, shape: Shape, object: u32, best: ptr<function, Hit>) {
+  let hit = Hit(hit_shape(shape, ray.origin, ray.direction, ray.after.distance), object, 0u);
+  if is_between(hit, ray.after, *best) {
+    *best = hit;
+  }
+}
+
+fn is_opaque(hit: Hit) -> bool {
+  return hit.object != NOTHING && (!HAS_SEE_THROUGH || has(load_object(hit.object).flags, OBJECT_OPAQUE));
+}
+
+// A ray, ready for box tests: a plane at x lies at the distance `x * scale + shift`. The shifts move
+// each box's near and far planes outwards by the origin's rounding, so that no test misses a true hit.
+struct Slabs {
+  scale: vec3f,
+  near_shift: vec3f,
+  far_shift: vec3f,
+}
+
+fn slabs_of(origin: vec3f, direction: vec3f) -> Slabs {
+  let least = largest(abs(direction)) * 1e-18;
+  let scale = 1.0 / select(direction, vec3f(least), abs(direction) < vec3f(least));
+  let margin = abs(scale) * (largest(abs(origin)) * ROUNDING);
+  return Slabs(scale, -origin * scale - margin, -origin * scale + margin);
+}

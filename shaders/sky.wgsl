@@ -1,0 +1,69 @@
+// What a ray sees when it hits nothing. Bounces find a smooth sky as well as shadow rays would, so only
+// an image is sampled as a light.
+
+fn sky_radiance(direction: vec3f) -> vec3f {
+  if HAS_SKY_IMAGE {
+    return sky_image(sky_coordinates(direction));
+  }
+  return blend3(params.sky.bottom, params.sky.top, 0.5 * (direction.y + 1.0));
+}
+
+// From (0, 0) at the image's top left to (1, 1).
+fn sky_coordinates(direction: vec3f) -> vec2f {
+  let u = 0.5 + angle_of(-direction.z, direction.x) + params.sky.rotation;
+  return vec2f(u - floor(u), 2.0 * angle_of(direction.y, sky_ring(direction)));
+}
+
+// The sine of the angle from the zenith.
+fn sky_ring(direction: vec3f) -> f32 {
+  return sqrt(square(direction.x) + square(direction.z));
+}
+
+fn sky_image(uv: vec2f) -> vec3f {
+  let size = params.sky.size;
+  let point = uv * size - 0.5;
+  let corner = floor(point);
+  let left = u32(select(corner.x, size.x - 1.0, corner.x < 0.0));
+  let right = u32(select(corner.x + 1.0, 0.0, corner.x + 1.0 >= size.x));
+  let upper = params.sky.texels + u32(max(corner.y, 0.0)) * u32(size.x);
+  let lower = params.sky.texels + u32(min(corner.y + 1.0, size.y - 1.0)) * u32(size.x);
+  return bilinear(
+    color_row(upper + left), color_row(upper + right), color_row(lower + left), color_row(lower + right),
+    point - corner).xyz;
+}
+
+// Walks down the quadtree, which keeps the samples stratified (Clarberg et al. 2005, "Wavelet
+// Importance Sampling"). A node's weights are its upper left, upper right, lower left and lower right.
+fn sample_sky(random: vec2f) -> LightSample {
+  var u = random.x;
+  var v = random.y;
+  var cell = vec2u();
+  var level_start = params.sky.quadtree;
+  var weight = 0.0;
+  for (var level = 0u; level < params.sky.depth; level++) {
+    let weights = color_row(level_start + (cell.y << level) + cell.x);
+    let columns = weights.xy + weights.zw;
+    let right = picks_second(&u, columns.x / max(columns.x + columns.y, TINY));
+    let column = select(weights.xz, weights.yw, right);
+    let lower = picks_second(&v, column.x / max(column.x + column.y, TINY));
+    weight = select(column.x, column.y, lower);
+    cell = cell + cell + vec2u(u32(right), u32(lower));
+    level_start += 1u << (2u * level);
+  }
+  let uv = (vec2f(cell) + vec2f(u, v)) * (1.0 / f32(1u << params.sky.depth));
+  let longitude = circle(uv.x - 0.5 - params.sky.rotation);
+  let latitude = circle(0.5 * uv.y);
+  let direction = vec3f(longitude.y * latitude.y, latitude.x, -longitude.x * latitude.y);
+  return distant_sample(direction, sky_image(uv), weight / max(latitude.y, 1e-6));
+}
+
+// The host scales the weights so that a cell's is its density at the horizon.
+fn sky_density(direction: vec3f) -> f32 {
+  let last = params.sky.depth - 1u;
+  let side = 2u << last;
+  let cell = min(vec2u(sky_coordinates(direction) * f32(side)), vec2u(side - 1u));
+  let levels_above = 0x55555555u & ((1u << (2u * last)) - 1u); // 1 + 4 + 16 + ...
+  let weights = color_row(params.sky.quadtree + levels_above + ((cell.y >> 1u) << last) + (cell.x >> 1u));
+  let column = select(weights.xz, weights.yw, has(cell.x, 1u));
+  return select(column.x, column.y, has(cell.y, 1u)) / max(sky_ring(direction), 1e-6);
+}

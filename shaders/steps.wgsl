@@ -1,0 +1,92 @@
+// A sample as three steps, which each backend schedules in its own way:
+//
+//   start_path; then until the path is done: trace its ray, advance, trace the shadow; then add_sample.
+//
+// A sample's light is the sum of what each `advance` gathers and what is left of its shadow, in that order.
+
+struct Gathered {
+  light: vec4f,
+  shadow: Shadow,
+}
+
+fn start_path(position: u32, sample: u32, slot: u32) -> Path {
+  var path = Path();
+  path.key = hash(hash(position) + hash(~params.seed));
+  path.sample = sample;
+  path.slot = slot;
+  path.stage = STAGE_TRACE;
+  path.throughput = vec3f(1.0);
+  path.refraction_gain = 1.0;
+  var lens = vec2f();
+  if params.camera.lens_radius > 0.0 {
+    lens = sample_disk(random_pair(&path, 1u));
+  }
+  let pixel = vec2f(bitcast<vec2i>(vec2u(position & 0xffffu, position >> 16u)));
+  path.ray = camera_ray(pixel + random_pair(&path, 0u), lens);
+  path.dimension = 2u;
+  return path;
+}
+
+fn advance(path: ptr<function, Path>, hit: Hit) -> Gathered {
+  if hit.object == NOTHING {
+    return Gathered(escape(path), Shadow());
+  }
+  return shade(path, hit);
+}
+
+fn escape(path: ptr<function, Path>) -> vec4f {
+  let light = backdrop(*path);
+  resume_branch(path);
+  return light;
+}
+
+fn shade(path: ptr<function, Path>, hit: Hit) -> Gathered {
+  if HAS_SPECULAR && path.medium != 0u {
+    path.throughput *= survives_medium(path.medium, hit.distance - path.ray.after.distance);
+  }
+  let surface = surface_at(path.ray, hit);
+  let shading = shading_at(hit, surface);
+  var gathered = Gathered();
+  if (HAS_SEE_THROUGH | HAS_MESHES | HAS_CATCHER) && is_absent(path, hit, surface, shading) {
+    path.ray.after = hit;
+  } else if INTEGRATOR == INTEGRATOR_PATH {
+    gathered = shade_path(path, hit, surface, shading);
+  } else if INTEGRATOR == INTEGRATOR_WHITTED {
+    gathered = shade_whitted(path, hit, surface, shading);
+  } else {
+    gathered.light = vec4f(0.5 + select(-0.5, 0.5, surface.front) * shading.normal, 0.0);
+    path.stage = STAGE_DONE;
+  }
+  return gathered;
+}
+
+// Whether a ray goes on as if the surface were not there.
+fn is_absent(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> bool {
+  let flags = shading.material.flags;
+  let hidden = (has(flags, MATERIAL_HIDES_BACK) & !surface.front)
+    | (has(flags, MATERIAL_CATCHES_SHADOWS) & ((INTEGRATOR != INTEGRATOR_PATH) | !surface.front));
+  var absent = hidden & (path.bounces == 0u);
+  if HAS_SEE_THROUGH && (path.stage == STAGE_TRACE) & has(flags, MATERIAL_MASKED | MATERIAL_BLENDED) {
+    let place = hash(hash(surface.object.number + path.dimension * 0x9e3779b9u) + hit.triangle) + path.bounces;
+    absent |= fraction_of(hash(hash(hash(path.key + path.sample) ^ place) + path.progress)) >= coverage(shading);
+  }
+  return absent;
+}
+
+// The medium on the far side of a surface. Solids do not nest: leaving one leads to empty space.
+fn medium_beyond(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> u32 {
+  return select(select(0u, surface.object.material, surface.front), path.medium, bsdf.facets.thin);
+}
+
+// Adds in a compensated sum (Kahan 1965), which stays exact over millions of samples.
+fn add_sample(pixel: ptr<function, Pixel>, sample: vec4f) {
+  // Dropping the tiniest values keeps subnormals out of the totals. The bits reveal a NaN or infinity.
+  let size = bitcast<vec4u>(sample) & vec4u(0x7fffffffu);
+  let light = select(vec4f(), sample, (size > vec4u(0x27000000u)) & (size < vec4u(0x7f800000u)));
+  let addend = light.xyz - pixel.excess;
+  let sum = pixel.sum.xyz + addend;
+  pixel.excess = (sum - pixel.sum.xyz) - addend;
+  pixel.sum = vec4f(sum, pixel.sum.w + light.w);
+  pixel.squares += square(min(luminance(light.xyz), 1e15));
+  pixel.count += 1u;
+}

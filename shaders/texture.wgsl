@@ -1,0 +1,54 @@
+// Patterns and pictures. Texels are filtered here, since no two GPUs' samplers round alike.
+
+fn texture_value(texture: Texture, uvs: vec4f) -> vec4f {
+  let surface_uv = vec3f(select(uvs.xy, uvs.zw, texture.uv_set != 0u), 1.0);
+  let uv = vec2f(dot3(texture.to_u, surface_uv), dot3(texture.to_v, surface_uv));
+  if texture.kind == TEXTURE_CHECKER {
+    let half_sum = (floor(uv.x) + floor(uv.y)) * 0.5;
+    return color_row(texture.data + u32(floor(half_sum) != half_sum));
+  }
+  if texture.kind == TEXTURE_GRADIENT {
+    let at = texture.data;
+    let t = clamp(uv, vec2f(0.0), vec2f(1.0));
+    return bilinear(color_row(at), color_row(at + 1u), color_row(at + 2u), color_row(at + 3u), t);
+  }
+  let point = vec2f(uv.x, 1.0 - uv.y) * texture.size;
+  let nearest = texture.kind == TEXTURE_NEAREST;
+  let corner = floor(select(point - 0.5, point, nearest));
+  let low = wrapped(corner, texture);
+  let high = wrapped(corner + 1.0, texture);
+  return bilinear(
+    texel(texture, low.x, low.y), texel(texture, high.x, low.y),
+    texel(texture, low.x, high.y), texel(texture, high.x, high.y),
+    select(point - 0.5 - corner, vec2f(0.0), nearest));
+}
+
+fn color_row(address: u32) -> vec4f {
+  return bitcast<vec4f>(heap_row(address, 0u));
+}
+
+fn wrapped(texel: vec2f, texture: Texture) -> vec2u {
+  let size = texture.size;
+  let period = select(size, 2.0 * size, texture.wrap == vec2u(WRAP_MIRROR));
+  let repeated = texel - period * floor((texel + 0.5) / period);
+  let inside = select(min(repeated, 2.0 * size - 1.0 - repeated), texel, texture.wrap == vec2u(WRAP_CLAMP));
+  return min(vec2u(max(inside, vec2f(0.0))), vec2u(size) - 1u);
+}
+
+fn texel(texture: Texture, x: u32, y: u32) -> vec4f {
+  let word = heap_word(texture.data, y * u32(texture.size.x) + x);
+  let bytes = vec4u(word, word >> 8u, word >> 16u, word >> 24u) & vec4u(0xffu);
+  let value = vec4f(bitcast<vec4i>(bytes)) * (1.0 / 255.0);
+  if texture.slot <= SLOT_SHEEN_COLOR {
+    return vec4f(srgb_to_linear(value.xyz), value.w);
+  }
+  return value;
+}
+
+// IEC 61966-2-1. y^2.4 is y^2 times a fit of y^0.4 in sqrt(y), within 0.02% and exact at white.
+fn srgb_to_linear(encoded: vec3f) -> vec3f {
+  let y = 1.0 + (encoded - 1.0) * (1.0 / 1.055);
+  let s = sqrt(y) - 1.0;
+  let curve = y * y * (1.0 + s * (0.79870665 + s * (-0.09502914 + s * (-0.02125687 + s * -0.08280997))));
+  return select(curve, encoded * (1.0 / 12.92), encoded <= vec3f(0.04045));
+}

@@ -1,0 +1,54 @@
+// The watertight test of Woop, Benthin and Wald 2013, "Watertight Ray/Triangle Intersection".
+
+// A ray in a mesh's space, with the shear that lays it along its own longest axis.
+struct MeshRay {
+  origin: vec3f,
+  // The longest axis, from 0 to 2.
+  axis: u32,
+  // Not of unit length, so that distances are the world's.
+  direction: vec3f,
+  shear: vec3f,
+}
+
+fn mesh_ray(to_mesh: Transform, origin: vec3f, direction: vec3f) -> MeshRay {
+  let along = transform_vector(to_mesh, direction);
+  let size = abs(along);
+  let axis = select(select(2u, 1u, size.y > size.z), 0u, size.x > max(size.y, size.z));
+  let turned = axis_last(along, axis);
+  let scale = 1.0 / turned.z;
+  return MeshRay(transform_point(to_mesh, origin), axis, along, vec3f(turned.xy * scale, scale));
+}
+
+// Rotates the components until `axis` is the last.
+fn axis_last(v: vec3f, axis: u32) -> vec3f {
+  return select(select(v, v.zxy, axis == 1u), v.yzx, axis == 0u);
+}
+
+struct Crossing {
+  // Barycentric, and not yet divided by their sum.
+  weights: vec3f,
+  // Or MISS.
+  distance: f32,
+}
+
+fn cross_triangle(ray: MeshRay, a: vec3f, b: vec3f, c: vec3f) -> Crossing {
+  let origin = ray.origin;
+  return cross_turned_triangle(
+    ray.shear, axis_last(a - origin, ray.axis), axis_last(b - origin, ray.axis), axis_last(c - origin, ray.axis));
+}
+
+// Takes corners relative to the ray's origin, with the ray's axis last.
+fn cross_turned_triangle(shear: vec3f, a: vec3f, b: vec3f, c: vec3f) -> Crossing {
+  let depth = vec3f(a.z, b.z, c.z);
+  let x = vec3f(a.x, b.x, c.x) - depth * shear.x;
+  let y = vec3f(a.y, b.y, c.y) - depth * shear.y;
+  // Comparing the two products of each edge function, unlike subtracting them, cannot be fused. So
+  // neighbours agree about their shared edge on every driver.
+  let left = x.yzx * y.zxy;
+  let right = y.yzx * x.zxy;
+  let inside = all(left >= right) | all(left <= right);
+  let weights = left - right;
+  let sum = weights.x + weights.y + weights.z;
+  let hit = inside & (abs(sum) > TINY);
+  return Crossing(weights, select(MISS, dot3(weights, depth) * shear.z / select(1.0, sum, hit), hit));
+}
