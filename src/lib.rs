@@ -2,10 +2,25 @@
 
 #![warn(missing_docs)]
 
+mod cpu;
+mod device;
 mod error;
 pub mod file;
+mod film;
+mod gpu;
 pub mod image;
+#[doc(hidden)]
+pub mod kernel;
+mod pack;
+mod renderer;
 pub mod scene;
+mod tracer;
 
+pub use device::{Backend, Device, DeviceInfo, DeviceOptions};
 pub use error::{Error, Result};
+pub use film::{Film, Region};
 pub use glam;
+pub use gpu::{Arithmetic, GpuTuning};
+pub use kernel::InstructionSet;
+pub use renderer::{Progress, Renderer};
+pub use tracer::Timings;

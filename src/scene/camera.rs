@@ -50,3 +50,19 @@ impl Default for Camera {
         }
     }
 }
+
+impl Camera {
+    /// The unit directions right, up and forward in the image.
+    ///
+    /// A camera that looks along its `up` keeps +x to the right, as a map does.
+    pub fn axes(&self) -> [DVec3; 3] {
+        let forward = (self.look_at - self.position).normalize_or(DVec3::NEG_Z);
+        let across = forward.cross(self.up.normalize_or(DVec3::Y));
+        let right = if across.length() > 1e-9 {
+            across.normalize()
+        } else {
+            DVec3::X.reject_from_normalized(forward).try_normalize().unwrap_or(DVec3::Z)
+        };
+        [right, right.cross(forward), forward]
+    }
+}

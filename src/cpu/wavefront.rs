@@ -1,0 +1,279 @@
+//! The CPU's schedule: a batch of paths takes each step together. Between steps the paths that go on
+//! are packed side by side, and sorted by what they hit, so that the lanes stay full and agree.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+use std::ops::ControlFlow;
+
+use bytemuck::Zeroable;
+
+use super::table::{BATCH, Table, groups, words_of};
+use super::tree::Forest;
+use super::walk::{Hits, Walker};
+use crate::kernel::host::{self, Pixel};
+use crate::kernel::lanes::{self, Globals, Hit, Path, Shadow};
+use crate::kernel::runtime::*;
+use crate::pack::Packed;
+
+/// The most samples of one pixel in a batch. They are added one by one, so lanes need several pixels.
+const LONGEST_RUN: u32 = (BATCH / MAX_LANES) as u32;
+
+/// Paths and shadows share a size, so that one copy of the walk serves both.
+type Queue = Table<{ words_of::<host::Path>() }>;
+
+/// A thread's memory.
+pub struct Wavefront {
+    batch: Box<Batch>,
+    runs: Vec<Run>,
+    work: Vec<Row>,
+}
+
+/// Samples of one pixel, in consecutive slots.
+struct Run {
+    pixel: usize,
+    first_slot: usize,
+    length: usize,
+}
+
+#[derive(Zeroable)]
+struct Batch {
+    /// Each slot's pixel position and sample index.
+    starts: Table<2>,
+    paths: Queue,
+    /// Paths that hit something matte, and the others.
+    sorted: [(Queue, Hits); 2],
+    shadows: Queue,
+    walker: Walker,
+    /// Each slot's light so far.
+    light: [[f32; 4]; BATCH],
+}
+
+impl Wavefront {
+    pub fn new(scene: &Packed) -> Self {
+        Self {
+            batch: bytemuck::zeroed_box(),
+            runs: Vec::new(),
+            work: vec![[0; 4]; BATCH * scene.work_rows_per_path() as usize],
+        }
+    }
+
+    /// Brings pixels to their goals, and reports the samples and rays of each batch.
+    pub fn render<S: Simd>(
+        &mut self,
+        s: S,
+        scene: &Packed,
+        forest: &Forest,
+        pixels: &mut [Pixel],
+        report: &mut impl FnMut(u64, u64) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let globals = scene.globals(Cell::from_mut(&mut self.work[..]).as_slice_of_cells());
+        let mut first_unfinished = 0;
+        loop {
+            first_unfinished += pixels[first_unfinished..].iter().take_while(|pixel| pixel.count == pixel.goal).count();
+            let count = plan_runs(&mut self.batch, &mut self.runs, &pixels[first_unfinished..]);
+            if count == 0 {
+                return ControlFlow::Continue(());
+            }
+            let rays = trace_batch(s, &globals, forest, &mut self.batch, count);
+            add_samples(s, &globals, &self.batch.light, &self.runs, &mut pixels[first_unfinished..]);
+            report(count as u64, rays)?;
+        }
+    }
+}
+
+/// Fills the batch's slots with the next samples, and returns how many.
+fn plan_runs(batch: &mut Batch, runs: &mut Vec<Run>, pixels: &[Pixel]) -> usize {
+    runs.clear();
+    let mut slot = 0;
+    for (index, pixel) in pixels.iter().enumerate().filter(|(_, pixel)| pixel.count < pixel.goal) {
+        let length = (pixel.goal - pixel.count).min(LONGEST_RUN) as usize;
+        if slot + length > BATCH {
+            break;
+        }
+        runs.push(Run { pixel: index, first_slot: slot, length });
+        (0..length).for_each(|i| batch.starts.set(slot + i, [pixel.position, pixel.count + i as u32]));
+        slot += length;
+    }
+    slot
+}
+
+/// Returns the number of rays.
+#[simd]
+fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Batch, mut count: usize) -> u64 {
+    batch.light[..count].fill([0.0; 4]);
+    for (first, present) in groups(s, count) {
+        let (position, sample) = (batch.starts.words(s, 0, first), batch.starts.words(s, 1, first));
+        let path = lanes::start_path(s, globals, present, position, sample, lane_indices(s) + first as u32);
+        batch.paths.set_group(s, first, &path);
+    }
+    let mut rays = 0;
+    while count > 0 {
+        let paths = &batch.paths;
+        batch.walker.trace(
+            s,
+            globals,
+            forest,
+            paths,
+            count,
+            false,
+            #[inline(always)]
+            |first| paths.words(s, offset_of!(host::Path, stage) / 4, first).simd_eq(host::STAGE_TRACE),
+        );
+        let sorted = sort_by_hit(s, globals, batch, count);
+        let (paths, shadows) = shade(s, globals, batch, &sorted);
+        rays += sorted.rays + trace_shadows(s, globals, forest, batch, shadows);
+        count = paths;
+    }
+    rays
+}
+
+#[derive(Default)]
+struct Sorted {
+    /// The paths in each of [`Batch::sorted`].
+    hits: [usize; 2],
+    /// The paths that missed and go on, which stay in [`Batch::paths`].
+    resumed: usize,
+    rays: u64,
+}
+
+#[simd]
+fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize) -> Sorted {
+    let mut sorted = Sorted::default();
+    for (first, present) in groups(s, count) {
+        let mut path: Path<S> = batch.paths.group(s, first);
+        let (traced, after) = (present & path.stage.simd_eq(host::STAGE_TRACE), path.ray.after);
+        let found: Hit<S> = batch.walker.hits.group(s, first);
+        let hit = Hit::<S> {
+            distance: traced.select(found.distance, after.distance),
+            object: traced.select(found.object, after.object),
+            triangle: traced.select(found.triangle, after.triangle),
+        };
+        sorted.rays += u64::from(traced.to_bitmask().count_ones());
+
+        let missed = present & hit.object.simd_eq(host::NOTHING);
+        let flags = globals.memory.heap_word(
+            s,
+            present & !missed,
+            hit.object,
+            splat_u32(s, offset_of!(host::Object, flags) as u32 / 4),
+        );
+        let glossy = (flags & host::OBJECT_MATTE).simd_eq(0);
+        for (class, chosen) in [!glossy, glossy].into_iter().enumerate() {
+            let (paths, hits) = &mut batch.sorted[class];
+            hits.append(s, sorted.hits[class], present & !missed & chosen, &hit);
+            sorted.hits[class] = paths.append(s, sorted.hits[class], present & !missed & chosen, &path);
+        }
+        if missed.any_true() {
+            let light = lanes::escape(s, globals, missed, &mut path);
+            add_light::<S>(&mut batch.light, missed, path.slot, light);
+            sorted.resumed =
+                batch.paths.append(s, sorted.resumed, missed & path.stage.simd_ne(host::STAGE_DONE), &path);
+        }
+    }
+    sorted
+}
+
+/// Returns the numbers of paths that go on, and of shadows.
+#[simd]
+fn shade<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, sorted: &Sorted) -> (usize, usize) {
+    let (mut going_on, mut shadows) = (sorted.resumed, 0);
+    for ((paths, hits), count) in batch.sorted.iter().zip(sorted.hits) {
+        for (first, present) in groups(s, count) {
+            let mut path: Path<S> = paths.group(s, first);
+            let gathered = lanes::shade(s, globals, present, &mut path, hits.group(s, first));
+            let [red, green, blue, background] = gathered.light;
+            add_light::<S>(
+                &mut batch.light,
+                present & (red.simd_ne(0.0) | green.simd_ne(0.0) | blue.simd_ne(0.0) | background.simd_ne(0.0)),
+                path.slot,
+                gathered.light,
+            );
+            let lit = present & lanes::carries_light(s, globals, present, gathered.shadow);
+            shadows = batch.shadows.append(s, shadows, lit, &gathered.shadow);
+            going_on = batch.paths.append(s, going_on, present & path.stage.simd_ne(host::STAGE_DONE), &path);
+        }
+    }
+    (going_on, shadows)
+}
+
+/// Returns the number of rays.
+#[simd]
+fn trace_shadows<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Batch, mut count: usize) -> u64 {
+    let mut rays = 0;
+    while count > 0 {
+        batch.walker.trace(
+            s,
+            globals,
+            forest,
+            &batch.shadows,
+            count,
+            true,
+            #[inline(always)]
+            |_| splat_bool(s, true),
+        );
+        rays += count as u64;
+        let mut going_on = 0;
+        for (first, present) in groups(s, count) {
+            let mut shadow: Shadow<S> = batch.shadows.group(s, first);
+            let hit: Hit<S> = batch.walker.hits.group(s, first);
+            let arrived = present & hit.object.simd_eq(host::NOTHING);
+            add_light::<S>(&mut batch.light, arrived, shadow.slot, shadow.light);
+            if globals.overrides.has_see_through {
+                lanes::cross_surface(s, globals, present & !arrived, &mut shadow, hit);
+                let lit = present & !arrived & lanes::carries_light(s, globals, present, shadow);
+                going_on = batch.shadows.append(s, going_on, lit, &shadow);
+            }
+        }
+        count = going_on;
+    }
+    rays
+}
+
+#[inline(always)]
+fn add_light<S: Simd>(totals: &mut [[f32; 4]; BATCH], chosen: S::mask32s, slots: S::u32s, light: [S::f32s; 4]) {
+    for lane in lanes_of::<S>(chosen) {
+        let total = &mut totals[slots[lane] as usize % BATCH];
+        *total = std::array::from_fn(|channel| total[channel] + light[channel][lane]);
+    }
+}
+
+/// A pixel for each lane. Spare lanes repeat the last.
+struct Pixels<'a, S> {
+    s: S,
+    runs: &'a [Run],
+    pixels: &'a mut [[u32; words_of::<Pixel>()]],
+}
+
+impl<S: Simd> Words<S> for Pixels<'_, S> {
+    #[inline(always)]
+    fn word(&self, word: usize) -> S::u32s {
+        S::u32s::from_fn(self.s, |lane| self.pixels[self.runs[lane.min(self.runs.len() - 1)].pixel][word])
+    }
+}
+
+impl<S: Simd> WordsMut<S> for Pixels<'_, S> {
+    #[inline(always)]
+    fn set_word(&mut self, word: usize, value: S::u32s) {
+        self.runs.iter().zip(value.as_slice()).for_each(|(run, value)| self.pixels[run.pixel][word] = *value);
+    }
+}
+
+#[simd]
+fn add_samples<S: Simd>(s: S, globals: &Globals, light: &[[f32; 4]; BATCH], runs: &[Run], pixels: &mut [Pixel]) {
+    for runs in runs.chunks(S::u32s::LEN) {
+        let mut group = Pixels { s, runs, pixels: bytemuck::cast_slice_mut(pixels) };
+        let mut pixel = lanes::Pixel::read(&group);
+        let lengths = S::u32s::from_fn(s, |lane| runs.get(lane).map_or(0, |run| run.length as u32));
+        let slots = S::u32s::from_fn(s, |lane| runs.get(lane).map_or(0, |run| run.first_slot as u32));
+        for i in 0..lengths.reduce_max() {
+            let [red, green, blue, background] = transpose(
+                s,
+                #[inline(always)]
+                |lane| bytemuck::cast(light[(slots[lane] + i) as usize % BATCH]),
+            );
+            let sample = [red.bitcast(), green.bitcast(), blue.bitcast(), background.bitcast()];
+            lanes::add_sample(s, globals, lengths.simd_gt(i), &mut pixel, sample);
+        }
+        pixel.write(&mut group);
+    }
+}

@@ -1,0 +1,139 @@
+//! Light records, with the bounds that the light tree needs. shaders/lights.wgsl says what they hold.
+
+use std::f32::consts::PI;
+
+use glam::{Vec3, Vec3A};
+use obvhs::aabb::Aabb;
+
+use super::materials::PackedMaterial;
+use super::{Packed, light_tree};
+use crate::kernel::host::{self, Light};
+use crate::scene::{Color, LightKind, Scene};
+
+/// A light on its way into the heap.
+pub struct Emitter {
+    record: Light,
+    /// The lamp's object, and its triangle if that is a mesh.
+    surface: Option<(u32, Option<u32>)>,
+    pub bounds: Aabb,
+    /// Radiant intensity at its strongest.
+    pub intensity: f32,
+    /// It sends no light against this direction.
+    pub axis: Option<Vec3A>,
+    /// `bounds` holds directions, not places.
+    pub distant: bool,
+}
+
+impl Emitter {
+    fn ball(record: Light, center: Vec3, radius: f32, gain: f32) -> Self {
+        let center = Vec3A::from(center);
+        let intensity = record.emission.element_sum() / 3.0 * gain;
+        Self {
+            record,
+            surface: None,
+            bounds: Aabb::new(center - radius, center + radius),
+            intensity,
+            axis: None,
+            distant: false,
+        }
+    }
+
+    pub fn sphere(record: Light) -> Self {
+        Self::ball(
+            Light { kind: host::LIGHT_SPHERE, ..record },
+            record.point,
+            record.size.abs(),
+            PI * record.size * record.size,
+        )
+    }
+
+    pub fn plane(record: Light) -> Self {
+        Self::surrounding(Light { kind: host::LIGHT_PLANE, ..record })
+    }
+
+    /// Light from all around, whose mean radiance is the record's emission.
+    pub fn surrounding(record: Light) -> Self {
+        // The factor undoes the tree's softening of distances inside a box.
+        Self { distant: true, ..Self::ball(record, Vec3::ZERO, 1.0, 1.5 * PI) }
+    }
+
+    pub fn polygon(record: Light) -> Self {
+        let Light { point, u, v, .. } = record;
+        let quad = record.kind == host::LIGHT_QUAD;
+        let area = (u.as_dvec3().cross(v.as_dvec3()).length() * if quad { 1.0 } else { 0.5 }) as f32;
+        let corners = [point, point + u, point + v, if quad { point + u + v } else { point }];
+        Self {
+            bounds: Aabb::from_points(&corners.map(Vec3A::from)),
+            axis: Some(record.normal.into()),
+            ..Self::ball(Light { size: area, ..record }, point, 0.0, area)
+        }
+    }
+
+    /// Ties a lamp to the surface that rays can hit.
+    pub fn on_surface(mut self, material: &PackedMaterial, object: u32, triangle: Option<u32>) -> Self {
+        if material.emission_varies {
+            self.record.object = object;
+            self.record.triangle = triangle.unwrap_or(0);
+        }
+        Self { surface: Some((object, triangle)), axis: self.axis.filter(|_| !material.emits_both_sides), ..self }
+    }
+}
+
+pub fn without_surface(packed: &Packed, scene: &Scene) -> Vec<Emitter> {
+    let cosine = |degrees: f64| libm::cos(degrees.to_radians());
+    let point = |emission: Color, position, radius: f64, normal, fade: Vec3| {
+        let (point, size) = (packed.local(position), radius as f32);
+        Emitter::ball(
+            Light { kind: host::LIGHT_POINT, point, size, emission, normal, u: fade, ..Default::default() },
+            point,
+            size,
+            1.0,
+        )
+    };
+    let emitters = scene.lights.iter().map(|light| match light.kind {
+        LightKind::Point { position, radius } => point(light.intensity, position, radius, Vec3::ZERO, Vec3::Y),
+        LightKind::Spot { position, radius, direction, inner_angle, outer_angle } => {
+            let axis = direction.normalize().as_vec3();
+            let scale = (cosine(inner_angle) - cosine(outer_angle)).max(1e-6).recip();
+            let fade = Vec3::new(scale as f32, (-cosine(outer_angle) * scale) as f32, 0.0);
+            Emitter {
+                axis: (outer_angle <= 90.0).then_some(axis.into()),
+                ..point(light.intensity, position, radius, axis, fade)
+            }
+        }
+        LightKind::Sun { direction, angle } => {
+            let normal = -direction.normalize().as_vec3();
+            let size = (1.0 - cosine(angle / 2.0)) as f32;
+            let record = Light { kind: host::LIGHT_SUN, normal, size, emission: light.intensity, ..Default::default() };
+            Emitter { distant: true, ..Emitter::ball(record, normal, (2.0 * size).sqrt(), 1.0) }
+        }
+    });
+    emitters.collect()
+}
+
+/// Adds the lights and their tree, and tells each lamp's object where its light is.
+pub fn pack(packed: &mut Packed, mut emitters: Vec<Emitter>, sky: Option<Emitter>) {
+    emitters.retain(|emitter| emitter.intensity > 0.0);
+    let count = emitters.len() as u32;
+    emitters.extend(sky);
+    if emitters.is_empty() {
+        return;
+    }
+    let first = packed.heap.push_all(emitters.iter().map(|emitter| emitter.record));
+    for (emitter, address) in emitters.iter().zip((first..).step_by(host::LIGHT_ROWS as usize)) {
+        packed.overrides.has_lookup_lamps |= emitter.record.object != 0;
+        match emitter.surface {
+            Some((object, None)) => packed.heap.get_mut::<host::Object>(object).light = address,
+            Some((object, Some(triangle))) => {
+                let table = packed.heap.get::<host::Object>(object).light;
+                packed.heap.slice_mut(table, triangle as usize + 1)[triangle as usize] = address;
+            }
+            None if emitter.record.kind == host::LIGHT_SKY => packed.params.sky.light = address,
+            None => {}
+        }
+    }
+    packed.params.light_tree = light_tree::pack(&mut packed.heap, &emitters, first);
+    packed.params.lights = first;
+    packed.params.light_count = count;
+    packed.overrides.has_lights = true;
+}

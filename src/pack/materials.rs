@@ -1,0 +1,228 @@
+//! Materials and their textures.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use glam::{Affine2, UVec2, Vec3};
+
+use super::{Packed, albedo};
+use crate::kernel::host;
+use crate::scene::{AlphaMode, Bitmap, Color, Integrator, Material, Scene, Slot, Texture, Wrap};
+
+/// Refraction at an index of exactly 1 has no half vector.
+const LEAST_SOLID_IOR: f32 = 1.001;
+
+/// What objects need to know of their material.
+#[derive(Clone, Copy, Default)]
+pub struct PackedMaterial {
+    pub address: u32,
+    pub object_flags: u32,
+    /// Radiance before textures, if lights should be aimed at it.
+    pub emission: Color,
+    pub emits_both_sides: bool,
+    /// The `Texture` record that varies the emission, or 0.
+    pub emission_texture: u32,
+    /// `emission` alone does not say what each point emits.
+    pub emission_varies: bool,
+}
+
+impl PackedMaterial {
+    /// The record of the scene's `index`th object or instance.
+    pub fn object(&self, index: usize, flags: u32) -> host::Object {
+        host::Object { flags: self.object_flags | flags, material: self.address, light: 0, number: index as u32 + 1 }
+    }
+}
+
+/// What several materials may share.
+#[derive(Default)]
+struct Shared {
+    bitmaps: HashMap<*const Bitmap, u32>,
+    glass_tables: HashMap<u32, u32>,
+}
+
+/// Packs the materials that something uses, and leaves defaults for the others.
+pub fn pack(packed: &mut Packed, scene: &Scene) -> Vec<PackedMaterial> {
+    let mut shared = Shared::default();
+    let mut materials = vec![PackedMaterial::default(); scene.materials.len()];
+    let used = scene
+        .objects
+        .iter()
+        .map(|object| object.material)
+        .chain(scene.instances.iter().map(|instance| instance.material));
+    for index in used {
+        if materials[index].address == 0 {
+            materials[index] = pack_one(packed, &mut shared, &scene.materials[index], scene.settings.integrator);
+        }
+    }
+    materials
+}
+
+fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integrator: Integrator) -> PackedMaterial {
+    let textures: Vec<_> = material
+        .textures
+        .iter()
+        .map(|(&slot, texture)| pack_texture(packed, shared, material, slot, texture))
+        .collect();
+    let finish = host::Finish { texture_count: textures.len() as u32, ..finish_of(packed, shared, material) };
+    let specular = finish.metallic + finish.specular + finish.transmission > 0.0;
+    let layered = finish.clearcoat > 0.0 || finish.sheen_color != Color::ZERO;
+    let cut_out = material.alpha_mode != AlphaMode::Opaque;
+    let finished = specular || layered || cut_out || !textures.is_empty();
+    let smooth_somewhere = !is_rough(finish.roughness) || material.textures.contains_key(&Slot::MetallicRoughness);
+    let window =
+        finish.transmission > 0.0 && (integrator == Integrator::Whitted || (!material.solid && smooth_somewhere));
+
+    let features = &mut packed.overrides;
+    features.has_specular |= specular;
+    features.has_layers |= layered;
+    features.has_maps |= !textures.is_empty();
+    features.has_see_through |= cut_out || window;
+    features.has_catcher |= material.catches_shadows;
+
+    let flags = flags_of([
+        (host::MATERIAL_FINISHED, finished),
+        (host::MATERIAL_SOLID, material.solid),
+        (host::MATERIAL_EMITS_BOTH_SIDES, material.emits_both_sides),
+        (host::MATERIAL_HIDES_BACK, material.hides_back),
+        (host::MATERIAL_UNLIT, material.unlit),
+        (host::MATERIAL_CATCHES_SHADOWS, material.catches_shadows),
+        (host::MATERIAL_MASKED, matches!(material.alpha_mode, AlphaMode::Mask(_))),
+        (host::MATERIAL_BLENDED, material.alpha_mode == AlphaMode::Blend),
+    ]);
+    let address = packed.heap.push(host::Material {
+        color: material.color,
+        flags,
+        emission: material.emission,
+        alpha: material.alpha,
+    });
+    if finished {
+        packed.heap.push(finish);
+    }
+    let first_texture = packed.heap.push_slice(&textures);
+    let emission_texture = textures.iter().position(|texture| texture.slot == host::SLOT_EMISSION);
+    PackedMaterial {
+        address,
+        object_flags: flags_of([
+            (host::OBJECT_OPAQUE, !cut_out && !window),
+            (host::OBJECT_MAPPED, !textures.is_empty()),
+            (host::OBJECT_MATTE, !finished),
+        ]),
+        emission: if material.unlit { Color::ZERO } else { material.emission },
+        emits_both_sides: material.emits_both_sides,
+        emission_texture: emission_texture.map_or(0, |index| first_texture + index as u32 * host::TEXTURE_ROWS),
+        emission_varies: emission_texture.is_some() || material.emits_both_sides || cut_out,
+    }
+}
+
+fn flags_of<const N: usize>(flags: [(u32, bool); N]) -> u32 {
+    flags.into_iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum()
+}
+
+fn is_rough(roughness: f32) -> bool {
+    roughness * roughness >= host::SMOOTH_ALPHA
+}
+
+/// Also adds the albedo tables that the finish will look up.
+fn finish_of(packed: &mut Packed, shared: &mut Shared, material: &Material) -> host::Finish {
+    let alpha_cutoff = if let AlphaMode::Mask(cutoff) = material.alpha_mode { cutoff } else { 0.0 };
+    if material.unlit {
+        return host::Finish { alpha_cutoff, ..Default::default() };
+    }
+    let halvings = |left: f32| (-libm::log2f(left.max(1e-12)) / material.attenuation_distance).clamp(0.0, 1e18);
+    let mut finish = host::Finish {
+        metallic: material.metallic,
+        roughness: material.roughness,
+        ior: if material.solid { material.ior.max(LEAST_SOLID_IOR) } else { material.ior },
+        transmission: material.transmission,
+        specular_color: material.specular_color,
+        specular: material.specular,
+        sheen_color: material.sheen_color,
+        sheen_roughness: material.sheen_roughness,
+        clearcoat: material.clearcoat,
+        clearcoat_roughness: material.clearcoat_roughness,
+        alpha_cutoff,
+        absorption: material.attenuation_color.map(halvings),
+        ..Default::default()
+    };
+
+    let rough_facets = finish.metallic + finish.specular + finish.transmission > 0.0 && is_rough(finish.roughness);
+    let rough_coat = finish.clearcoat > 0.0 && is_rough(finish.clearcoat_roughness);
+    if (rough_facets || rough_coat) && packed.params.ggx_albedo == 0 {
+        packed.params.ggx_albedo = albedo::pack(packed, host::ALBEDO_GGX, 1.0);
+    }
+    if finish.sheen_color != Color::ZERO && packed.params.sheen_albedo == 0 {
+        packed.params.sheen_albedo = albedo::pack(packed, host::ALBEDO_SHEEN, 1.0);
+    }
+    if rough_facets && finish.transmission > 0.0 && material.solid {
+        // Indices within about 1% of each other's distance from 1 share a table.
+        let rounded = ((finish.ior - 1.0).to_bits() + (1 << 16)) >> 17 << 17;
+        let table = || albedo::pack(packed, host::ALBEDO_GLASS, 1.0 + f32::from_bits(rounded));
+        finish.glass_albedo = *shared.glass_tables.entry(rounded).or_insert_with(table);
+    }
+    finish
+}
+
+fn pack_texture(
+    packed: &mut Packed,
+    shared: &mut Shared,
+    material: &Material,
+    slot: Slot,
+    texture: &Texture,
+) -> host::Texture {
+    let mut colors = |colors: &[Color]| packed.heap.push_all(colors.iter().map(|color| color.extend(1.0).to_array()));
+    let (transform, record) = match texture {
+        Texture::Checker { colors: pair, squares } => (
+            Affine2::from_scale(*squares),
+            host::Texture { kind: host::TEXTURE_CHECKER, data: colors(pair), ..Default::default() },
+        ),
+        Texture::Gradient { corners } => (
+            Affine2::IDENTITY,
+            host::Texture { kind: host::TEXTURE_GRADIENT, data: colors(corners), ..Default::default() },
+        ),
+        Texture::Image(image) => {
+            let texels = || packed.heap.push_slice(image.bitmap.as_raw());
+            let record = host::Texture {
+                kind: if image.nearest { host::TEXTURE_NEAREST } else { host::TEXTURE_BILINEAR },
+                size: UVec2::from(image.bitmap.dimensions()).as_vec2(),
+                wrap: image.wrap.map(wrap_code),
+                data: *shared.bitmaps.entry(Arc::as_ptr(&image.bitmap)).or_insert_with(texels),
+                uv_set: image.uv_set as u32,
+                ..Default::default()
+            };
+            (image.transform, record)
+        }
+    };
+    let [u, v, offset] = transform.to_cols_array_2d();
+    host::Texture {
+        to_u: Vec3::new(u[0], v[0], offset[0]),
+        to_v: Vec3::new(u[1], v[1], offset[1]),
+        slot: slot_code(slot),
+        normal_scale: if slot == Slot::Normal { material.normal_scale } else { material.clearcoat_normal_scale },
+        ..record
+    }
+}
+
+fn wrap_code(wrap: Wrap) -> u32 {
+    match wrap {
+        Wrap::Repeat => host::WRAP_REPEAT,
+        Wrap::Clamp => host::WRAP_CLAMP,
+        Wrap::Mirror => host::WRAP_MIRROR,
+    }
+}
+
+fn slot_code(slot: Slot) -> u32 {
+    match slot {
+        Slot::Color => host::SLOT_COLOR,
+        Slot::Emission => host::SLOT_EMISSION,
+        Slot::MetallicRoughness => host::SLOT_METALLIC_ROUGHNESS,
+        Slot::Normal => host::SLOT_NORMAL,
+        Slot::Transmission => host::SLOT_TRANSMISSION,
+        Slot::Specular => host::SLOT_SPECULAR,
+        Slot::SpecularColor => host::SLOT_SPECULAR_COLOR,
+        Slot::Clearcoat => host::SLOT_CLEARCOAT,
+        Slot::ClearcoatRoughness => host::SLOT_CLEARCOAT_ROUGHNESS,
+        Slot::ClearcoatNormal => host::SLOT_CLEARCOAT_NORMAL,
+        Slot::SheenColor => host::SLOT_SHEEN_COLOR,
+        Slot::SheenRoughness => host::SLOT_SHEEN_ROUGHNESS,
+    }
+}

@@ -1,0 +1,139 @@
+//! From a scene to what the shaders read: a heap of records, uniforms, and the features in use.
+
+mod albedo;
+pub mod bvh;
+mod camera;
+mod heap;
+mod light_tree;
+mod lights;
+mod materials;
+mod meshes;
+mod shapes;
+mod sky;
+
+use std::cell::Cell;
+
+use glam::{DVec3, Vec3};
+use obvhs::aabb::Aabb;
+
+pub use heap::Heap;
+pub use meshes::{PackedMesh, Triangles};
+
+use crate::kernel::host::{self, Overrides, Params};
+use crate::kernel::lanes::Globals;
+use crate::kernel::runtime::{Memory, Row};
+use crate::scene::{Integrator, Scene};
+use crate::{Error, Result};
+
+/// With no more shapes than this and no meshes, testing each is faster than walking a tree.
+const MOST_LOOSE_SHAPES: usize = 16;
+
+/// A scene as both backends see it. Each adds its own trees.
+pub struct Packed {
+    pub heap: Heap,
+    pub params: Params,
+    pub overrides: Overrides,
+    /// What goes in the top tree.
+    pub bounded: Vec<Bounded>,
+    pub meshes: Vec<PackedMesh>,
+    /// Where the shaders' origin lies in the scene. An `f32` is precise only near it.
+    origin: DVec3,
+}
+
+/// An object with a box around it.
+#[derive(Clone, Copy)]
+pub struct Bounded {
+    pub object: u32,
+    pub bounds: Aabb,
+    /// Its place in [`Packed::meshes`], if it is an instance.
+    pub mesh: Option<usize>,
+}
+
+impl Packed {
+    pub fn new(scene: &Scene) -> Result<Self> {
+        scene.validate()?;
+        let mut packed = Self {
+            heap: Heap::new(),
+            params: Params::default(),
+            overrides: Overrides::default(),
+            bounded: Vec::new(),
+            meshes: Vec::new(),
+            origin: origin_for(scene),
+        };
+        packed.set_view(&scene.camera, &scene.settings);
+
+        let materials = materials::pack(&mut packed, scene);
+        let mut lights = lights::without_surface(&packed, scene);
+        let mut loose = shapes::pack(&mut packed, scene, &materials, &mut lights);
+        meshes::pack(&mut packed, scene, &materials, &mut lights);
+        let sky = sky::pack(&mut packed, &scene.sky).filter(|_| scene.settings.integrator == Integrator::Path);
+        lights::pack(&mut packed, lights, sky);
+
+        if packed.meshes.is_empty() && packed.bounded.len() <= MOST_LOOSE_SHAPES {
+            loose.extend(packed.bounded.drain(..).map(|shape| shape.object));
+        }
+        packed.overrides.has_tree = !packed.bounded.is_empty();
+        packed.params.loose_objects = packed.heap.push_slice(&loose);
+        packed.params.loose_count = loose.len() as u32;
+        if packed.heap.rows().len() > Heap::MAX_ROWS {
+            return Err(Error::Invalid("the scene needs more than the limit of 16 GiB".into()));
+        }
+        Ok(packed)
+    }
+
+    /// Sets all that changes no record.
+    fn set_view(&mut self, camera: &crate::scene::Camera, settings: &crate::scene::Settings) {
+        self.params.camera = camera::pack(camera, settings, self.origin);
+        self.params.ambient = settings.ambient;
+        self.params.max_bounces = settings.max_bounces;
+        self.params.seed = settings.seed;
+        self.params.sky.transparent = settings.transparent.into();
+        self.overrides.integrator = match settings.integrator {
+            Integrator::Path => host::INTEGRATOR_PATH,
+            Integrator::Whitted => host::INTEGRATOR_WHITTED,
+            Integrator::Normals => host::INTEGRATOR_NORMALS,
+        };
+    }
+
+    /// What shader functions need to run on the CPU.
+    pub fn globals<'a>(&'a self, work: &'a [Cell<Row>]) -> Globals<'a> {
+        Globals {
+            params: bytemuck::cast(self.params),
+            overrides: self.overrides,
+            memory: Memory::new(self.heap.rows(), work),
+        }
+    }
+
+    /// The rows of work memory that each path in flight needs for itself.
+    pub fn work_rows_per_path(&self) -> u32 {
+        if self.overrides.integrator == host::INTEGRATOR_WHITTED { host::BRANCH_STACK * host::BRANCH_ROWS } else { 0 }
+    }
+
+    fn local(&self, point: DVec3) -> Vec3 {
+        (point - self.origin).as_vec3()
+    }
+}
+
+/// The smallest object needs precision most, so the origin moves there unless it is near already.
+/// The camera has no say, so that moving it changes no record.
+fn origin_for(scene: &Scene) -> DVec3 {
+    let extents = shapes::extents(scene).chain(meshes::extents(scene));
+    let smallest = extents.min_by(|a, b| a.size.total_cmp(&b.size));
+    match smallest {
+        Some(Extent { center, size }) if center.abs().max_element() > 1024.0 * size => center,
+        Some(_) => DVec3::ZERO,
+        None => shapes::first_plane_point(scene).unwrap_or_default(),
+    }
+}
+
+/// Roughly where an object is, and how large.
+struct Extent {
+    center: DVec3,
+    size: f64,
+}
+
+/// Grows a box by the rounding that tests against its contents may have.
+fn padded(bounds: Aabb) -> Aabb {
+    let margin = bounds.min.abs().max(bounds.max.abs()).max_element() * host::ROUNDING;
+    Aabb::new(bounds.min - margin, bounds.max + margin)
+}

@@ -1,0 +1,143 @@
+//! Shapes that are given by a formula. shaders/shapes.wgsl says what their records hold.
+
+use glam::{DVec3, Vec3, Vec3A};
+use obvhs::aabb::Aabb;
+
+use super::lights::Emitter;
+use super::materials::PackedMaterial;
+use super::{Bounded, Extent, Packed, padded};
+use crate::kernel::host::{self, Edges};
+use crate::scene::{Color, Scene, Shape};
+
+/// A sphere is a globe if it is this many times larger than the scene that stands on it.
+const GLOBE_RATIO: f64 = 64.0;
+
+/// A shape's records.
+struct Form {
+    shape: host::Shape,
+    edges: Edges,
+    /// `None` keeps it out of the tree.
+    bounds: Option<Aabb>,
+}
+
+/// Returns the objects that no box can hold. Shapes without area are left out.
+pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], lights: &mut Vec<Emitter>) -> Vec<u32> {
+    let smallest = extents(scene).chain(super::meshes::extents(scene)).map(|extent| extent.size).fold(1.0, f64::min);
+    let mut unbounded = Vec::new();
+    for (index, object) in scene.objects.iter().enumerate() {
+        let material = &materials[object.material];
+        let is_lamp = material.emission != Color::ZERO;
+        let form = match object.shape {
+            Shape::Sphere { center, radius } => {
+                let center = center - packed.origin;
+                let scene_size = (center.length() - radius.abs()).abs().max(smallest);
+                if radius.abs() > GLOBE_RATIO * scene_size && !is_lamp {
+                    Some(globe(center, radius))
+                } else {
+                    sphere(center, radius)
+                }
+            }
+            Shape::Plane { point, normal } => plane(point - packed.origin, normal),
+            Shape::Quad { corner, u, v } => quad(corner - packed.origin, u, v),
+        };
+        let Some(Form { shape, edges, bounds }) = form else { continue };
+        let address = packed.heap.push(material.object(index, 0));
+        packed.heap.push(shape);
+        packed.heap.push(edges);
+        packed.overrides.has_globes |= shape.kind == host::SHAPE_GLOBE;
+        match bounds {
+            Some(bounds) => packed.bounded.push(Bounded { object: address, bounds: padded(bounds), mesh: None }),
+            None => unbounded.push(address),
+        }
+        if is_lamp {
+            lights.push(lamp(shape, edges, material).on_surface(material, address, None));
+        }
+    }
+    unbounded
+}
+
+pub fn extents(scene: &Scene) -> impl Iterator<Item = Extent> {
+    let extents = scene.objects.iter().filter_map(|object| match object.shape {
+        Shape::Sphere { center, radius } => Some(Extent { center, size: 2.0 * radius.abs() }),
+        Shape::Plane { .. } => None,
+        Shape::Quad { corner, u, v } => (u.cross(v) != DVec3::ZERO)
+            .then(|| Extent { center: corner + (u + v) / 2.0, size: u.length().max(v.length()) }),
+    });
+    extents.filter(|extent| extent.size > 0.0)
+}
+
+pub fn first_plane_point(scene: &Scene) -> Option<DVec3> {
+    scene
+        .objects
+        .iter()
+        .find_map(|object| if let Shape::Plane { point, .. } = object.shape { Some(point) } else { None })
+}
+
+fn sphere(center: DVec3, radius: f64) -> Option<Form> {
+    let shape =
+        host::Shape { kind: host::SHAPE_SPHERE, point: center.as_vec3(), size: radius as f32, ..Default::default() };
+    let (center, reach) = (Vec3A::from(shape.point), shape.size.abs());
+    (reach > 0.0).then(|| Form {
+        shape,
+        edges: Edges::default(),
+        bounds: Some(Aabb::new(center - reach, center + reach)),
+    })
+}
+
+fn globe(center: DVec3, radius: f64) -> Form {
+    let outward = -center.normalize();
+    let shape = host::Shape {
+        kind: host::SHAPE_GLOBE,
+        point: (center + outward * radius.abs()).as_vec3(),
+        normal: (outward * radius.signum()).as_vec3(),
+        size: radius.recip() as f32,
+        ..Default::default()
+    };
+    Form { shape, edges: Edges::default(), bounds: None }
+}
+
+fn plane(point: DVec3, normal: DVec3) -> Option<Form> {
+    let normal = normal.try_normalize()?;
+    let u = DVec3::Y.cross(normal).try_normalize().unwrap_or(DVec3::X);
+    flat(host::SHAPE_PLANE, point, u, normal.cross(u))
+}
+
+fn quad(corner: DVec3, u: DVec3, v: DVec3) -> Option<Form> {
+    let mut form = flat(host::SHAPE_QUAD, corner, u, v)?;
+    let reach = (corner.abs() + u.abs() + v.abs()).as_vec3();
+    let rounding = |gradient: Vec3| gradient.abs().dot(reach) * host::ROUNDING / 2.0;
+    form.shape.size = rounding(form.shape.u_gradient).max(rounding(form.shape.v_gradient)).min(0.25);
+    let (low, high) = (-f64::from(form.shape.size), 1.0 + f64::from(form.shape.size));
+    let corners =
+        [(low, low), (high, low), (low, high), (high, high)].map(|(s, t)| (corner + s * u + t * v).as_vec3a());
+    Some(Form { bounds: Some(Aabb::from_points(&corners)), ..form })
+}
+
+fn flat(kind: u32, point: DVec3, u: DVec3, v: DVec3) -> Option<Form> {
+    let normal = u.cross(v).try_normalize()?;
+    let area = u.cross(v).length();
+    let shape = host::Shape {
+        kind,
+        point: point.as_vec3(),
+        normal: normal.as_vec3(),
+        u_gradient: (v.cross(normal) / area).as_vec3(),
+        v_gradient: (normal.cross(u) / area).as_vec3(),
+        ..Default::default()
+    };
+    Some(Form { shape, edges: Edges { u: u.as_vec3(), v: v.as_vec3(), ..Default::default() }, bounds: None })
+}
+
+fn lamp(shape: host::Shape, edges: Edges, material: &PackedMaterial) -> Emitter {
+    let light = host::Light {
+        point: shape.point,
+        size: shape.size,
+        normal: shape.normal,
+        emission: material.emission,
+        ..Default::default()
+    };
+    match shape.kind {
+        host::SHAPE_SPHERE => Emitter::sphere(light),
+        host::SHAPE_PLANE => Emitter::plane(light),
+        _ => Emitter::polygon(host::Light { kind: host::LIGHT_QUAD, u: edges.u, v: edges.v, ..light }),
+    }
+}

@@ -1,0 +1,127 @@
+//! The sky, and for an image the quadtree that shaders/sky.wgsl samples.
+
+use std::f64::consts::PI;
+
+use glam::{UVec2, Vec3};
+use rayon::prelude::*;
+
+use super::Packed;
+use super::lights::Emitter;
+use crate::image::Image;
+use crate::kernel::host;
+use crate::scene::Sky;
+
+/// 1024 cells a side resolve the sun, and leave 14 bits of each random number for the place in a cell.
+const MAX_DEPTH: u32 = 10;
+
+/// Returns the sky as a light, if it is worth aiming at.
+pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
+    let record = &mut packed.params.sky;
+    let (image, rotate, strength) = match *sky {
+        Sky::Color(color) => {
+            (record.bottom, record.top) = (color, color);
+            return None;
+        }
+        Sky::Gradient { bottom, top } => {
+            (record.bottom, record.top) = (bottom, top);
+            return None;
+        }
+        Sky::Image { ref image, rotate, strength } => (image, rotate, strength),
+    };
+    packed.overrides.has_sky_image = true;
+    // Files hold the odd negative value, infinity or NaN.
+    let radiance = |value: f32| if value.is_nan() { 0.0 } else { (value * strength).clamp(0.0, 1e18) };
+    record.texels = packed.heap.push_all(image.pixels.iter().map(|pixel| pixel.map(radiance)));
+    record.size = UVec2::new(image.width, image.height).as_vec2();
+    record.rotation = (rotate / 360.0).rem_euclid(1.0) as f32;
+    record.depth = image.width.max(image.height).next_power_of_two().ilog2().clamp(1, MAX_DEPTH);
+
+    let side = 1 << record.depth;
+    let mut cells = cell_brightness(image, packed.heap.slice(record.texels, image.pixels.len()), side);
+    let mean_excess = compensate(&mut cells, side)?;
+    record.quadtree = packed.heap.end();
+    for level in quadtree(cells, side).iter().rev() {
+        packed.heap.push_slice(level);
+    }
+    Some(Emitter::surrounding(host::Light {
+        kind: host::LIGHT_SKY,
+        emission: Vec3::splat(mean_excess),
+        ..Default::default()
+    }))
+}
+
+/// The filtered image's mean over each cell of a square grid.
+fn cell_brightness(image: &Image, texels: &[[f32; 4]], side: usize) -> Vec<f32> {
+    let (width, height) = (image.width as usize, image.height as usize);
+    let columns: Vec<_> = (0..side).map(|cell| footprint(cell, side, width)).collect();
+    let mut cells = vec![0.0; side * side];
+    cells.par_chunks_mut(side).enumerate().for_each(|(cell, row)| {
+        let mut line = vec![0.0; width];
+        for (y, weight) in footprint(cell, side, height) {
+            let texels = &texels[y.clamp(0, height as isize - 1) as usize * width..][..width];
+            line.iter_mut().zip(texels).for_each(|(sum, [r, g, b, _])| *sum += weight / 3.0 * (r + g + b));
+        }
+        let wrapped = |x: isize| {
+            if x < 0 {
+                width - 1
+            } else if x as usize >= width {
+                0
+            } else {
+                x as usize
+            }
+        };
+        for (mean, column) in row.iter_mut().zip(&columns) {
+            *mean = column.iter().map(|&(x, weight)| weight * line[wrapped(x)]).sum();
+        }
+    });
+    cells
+}
+
+/// The texels that bilinear filtering spreads into a cell, along one axis, with their mean weights there.
+fn footprint(cell: usize, cells: usize, texels: usize) -> Vec<(isize, f32)> {
+    let [start, end] = [cell, cell + 1].map(|edge| (edge * texels) as f64 / cells as f64 - 0.5);
+    let tent_integral = |x: f64| x.clamp(-1.0, 1.0) * (1.0 - x.abs().min(1.0) / 2.0);
+    let weight =
+        |texel: isize| (tent_integral(end - texel as f64) - tent_integral(start - texel as f64)) / (end - start);
+    (start.floor() as isize..=end.ceil() as isize).map(|texel| (texel, weight(texel) as f32)).collect()
+}
+
+/// Turns brightness into the weights that the shader reads. Bounces already find the dim parts of a sky, so
+/// only the excess over the mean is kept (Karlík et al. 2019, "MIS Compensation"). Returns its own mean.
+fn compensate(cells: &mut [f32], side: usize) -> Option<f32> {
+    let ring = |row: usize| libm::sin(PI * (row as f64 + 0.5) / side as f64);
+    let sphere = (0..side).map(ring).sum::<f64>() * side as f64;
+    let mean_of = |cells: &[f32]| {
+        let rows = cells.chunks(side).enumerate();
+        rows.map(|(row, cells)| ring(row) * cells.iter().map(|&cell| f64::from(cell)).sum::<f64>()).sum::<f64>()
+            / sphere
+    };
+    let mean = mean_of(cells);
+    cells.iter_mut().for_each(|cell| *cell = (*cell - mean as f32).max(0.0));
+    let excess = mean_of(cells);
+    // A sky that is all but even gains nothing from shadow rays.
+    if excess <= 0.01 * mean {
+        return None;
+    }
+    let to_density = (side * side) as f64 / (excess * sphere * 2.0 * PI * PI);
+    for (row, cells) in cells.chunks_mut(side).enumerate() {
+        let scale = ring(row) * to_density;
+        cells.iter_mut().for_each(|cell| *cell = (f64::from(*cell) * scale) as f32);
+    }
+    Some(excess as f32)
+}
+
+/// The levels from the finest to the root.
+fn quadtree(mut cells: Vec<f32>, mut side: usize) -> Vec<Vec<[f32; 4]>> {
+    let mut levels = Vec::new();
+    while side > 1 {
+        let nodes = cells
+            .chunks(2 * side)
+            .flat_map(|rows| (0..side).step_by(2).map(|x| [rows[x], rows[x + 1], rows[side + x], rows[side + x + 1]]));
+        let level: Vec<_> = nodes.collect();
+        cells = level.iter().map(|weights| weights.iter().sum()).collect();
+        levels.push(level);
+        side /= 2;
+    }
+    levels
+}

@@ -1,0 +1,79 @@
+//! A scene that is ready to render on a device.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use crate::device::Device;
+use crate::film::{Film, Region};
+use crate::image::Image;
+use crate::pack::Packed;
+use crate::scene::{Scene, Settings};
+use crate::tracer::{Timings, Tracer};
+use crate::{Error, Result};
+
+/// Renders one scene, at once or a few samples at a time.
+pub struct Renderer {
+    packed: Packed,
+    tracer: Box<dyn Tracer>,
+    settings: Settings,
+    timings: Timings,
+}
+
+/// How far a call to [`Renderer::advance`] has come, in paths.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// Traced so far.
+    pub done: u64,
+    /// To trace in all.
+    pub total: u64,
+}
+
+impl Renderer {
+    /// Checks the scene, builds its trees and compiles its kernel.
+    pub fn new(device: &Device, scene: &Scene) -> Result<Self> {
+        let start = Instant::now();
+        let packed = Packed::new(scene)?;
+        let mut timings = Timings { pack: start.elapsed(), ..Timings::default() };
+        let tracer = device.tracer(&packed, &mut timings)?;
+        Ok(Self { packed, tracer, settings: scene.settings.clone(), timings })
+    }
+
+    /// The whole image, with the scene's number of samples.
+    pub fn render(&mut self) -> Result<Image> {
+        let mut film = self.film();
+        self.advance(&mut film, self.settings.samples, |_| ControlFlow::Continue(()))?;
+        Ok(film.image())
+    }
+
+    /// An empty film for the whole image.
+    pub fn film(&self) -> Film {
+        Film::new(Region { x: 0, y: 0, width: self.settings.width, height: self.settings.height })
+    }
+
+    /// Brings each pixel of a film up to `samples`, unless `progress` asks to stop.
+    ///
+    /// The result does not depend on how the samples were split between calls, or on stops and errors.
+    pub fn advance(
+        &mut self,
+        film: &mut Film,
+        samples: u32,
+        mut progress: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<()> {
+        if samples > Settings::MAX_SAMPLES {
+            return Err(Error::Invalid(format!("{samples} samples are past the limit of {}", Settings::MAX_SAMPLES)));
+        }
+        let mut total = 0;
+        for pixel in &mut film.pixels {
+            pixel.goal = samples.max(pixel.count);
+            total += u64::from(pixel.goal - pixel.count);
+        }
+        let mut observer = |done| progress(Progress { done, total });
+        film.rays += self.tracer.trace(&self.packed, &mut film.pixels, &mut self.timings, &mut observer)?;
+        Ok(())
+    }
+
+    /// Where its time has gone so far.
+    pub fn timings(&self) -> Timings {
+        self.timings
+    }
+}
