@@ -57,7 +57,10 @@ macro_rules! with_simd {
     ($level:expr, $s:ident => $body:expr) => {{
         let level: fearless_simd::Level = $level;
         #[cfg(target_arch = "x86_64")]
-        let result = if let Some($s) = level.as_avx512() {
+        let result = if const { option_env!("GPURT_AVX2_ONLY").is_some() } {
+            let $s = level.as_avx2().expect("this build needs AVX2");
+            $body
+        } else if let Some($s) = level.as_avx512() {
             $body
         } else if let Some($s) = level.as_avx2() {
             $body
