@@ -2,6 +2,8 @@
 
 #![warn(missing_docs)]
 
+pub mod bench;
+pub mod compare;
 mod cpu;
 mod device;
 mod error;
@@ -11,6 +13,7 @@ mod gpu;
 pub mod image;
 #[doc(hidden)]
 pub mod kernel;
+mod markup;
 mod pack;
 mod renderer;
 pub mod scene;

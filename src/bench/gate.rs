@@ -1,0 +1,71 @@
+//! Holds frame times against a baseline.
+
+use serde::Serialize;
+
+use super::measure::quantile;
+use super::{Machine, Measurement, Record};
+use crate::{Error, Result};
+
+/// Decides whether a measurement is slower than a stored one.
+#[derive(Clone, Debug)]
+pub struct Gate {
+    /// The stored run.
+    pub baseline: Record,
+    /// The share by which frames may be slower, as in 0.1 for 10%.
+    pub max_slowdown: f64,
+}
+
+/// What a [`Gate`] made of a measurement.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// Whether the frames are fast enough.
+    pub pass: bool,
+    /// The share by which they are slower than the baseline's; below 0 if they are faster.
+    pub slowdown: f64,
+    /// How the baseline's scene or machine differs, which may explain the result.
+    pub mismatches: Vec<String>,
+}
+
+/// Other work on a machine only ever adds time, so the fast end of a run varies far less than its median.
+const UNDISTURBED: f64 = 0.1;
+
+impl Gate {
+    /// Judges a measurement that was taken on `machine`. It is an error if the baseline has no such scene and backend.
+    pub fn judge(&self, now: &Measurement, machine: &Machine) -> Result<Judgement> {
+        let candidates =
+            self.baseline.results.iter().filter(|old| old.scene == now.scene && old.backend == now.backend);
+        let Some(old) = candidates.min_by_key(|old| mismatches(old, now).len()) else {
+            let held = Vec::from_iter(self.baseline.results.iter().map(Measurement::label)).join("; ");
+            let wanted = now.label();
+            return Err(Error::Invalid(format!(
+                "the baseline is from another scene or backend: it has {held}, not {wanted}"
+            )));
+        };
+        let slowdown = quantile(&now.frame_ms, UNDISTURBED) / quantile(&old.frame_ms, UNDISTURBED) - 1.0;
+        let mut mismatches = mismatches(old, now);
+        mismatches.extend(mismatch("machine", &self.baseline.machine, machine));
+        Ok(Judgement { pass: slowdown <= self.max_slowdown, slowdown, mismatches })
+    }
+}
+
+fn mismatches(old: &Measurement, now: &Measurement) -> Vec<String> {
+    let size = |it: &Measurement| format!("{}x{}", it.width, it.height);
+    let settings = |it: &Measurement| format!("{} samples and {} bounces", it.samples, it.max_bounces);
+    let driver = |it: &Measurement| format!("{}, {}", it.adapter, it.driver);
+    let rays = |it: &Measurement| format!("{} rays a frame", it.rays_per_frame);
+    let found = [
+        mismatch("size", size(old), size(now)),
+        mismatch("setting", settings(old), settings(now)),
+        mismatch("integrator", &old.integrator, &now.integrator),
+        mismatch("device", driver(old), driver(now)),
+        mismatch("tuning", &old.tuning, &now.tuning),
+        // The count is the same in every run, so it shows an edit to a scene that kept its name.
+        mismatch("scene, or traced it another way", rays(old), rays(now)),
+    ];
+    found.into_iter().flatten().collect()
+}
+
+fn mismatch<T: PartialEq + std::fmt::Display>(what: &str, old: T, now: T) -> Option<String> {
+    (old != now).then(|| format!("the baseline is from another {what}: {old} then, {now} now"))
+}

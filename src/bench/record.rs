@@ -1,0 +1,85 @@
+//! A run's results, as a baseline file and as CSV.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Machine, Measurement};
+use crate::{Error, Result, file};
+
+/// Everything that one run measured.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// The version of the file's layout.
+    pub format: u32,
+    /// The version of gpurt.
+    pub version: String,
+    /// The host.
+    pub machine: Machine,
+    /// One for each scene, size and device.
+    pub results: Vec<Measurement>,
+}
+
+impl Record {
+    /// The layout that this version reads and writes.
+    pub const FORMAT: u32 = 1;
+
+    /// Results from this machine and this version.
+    pub fn new(results: Vec<Measurement>) -> Self {
+        Self { format: Self::FORMAT, version: env!("CARGO_PKG_VERSION").into(), machine: Machine::this(), results }
+    }
+
+    /// Writes JSON, whole or not at all.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        file::write(path, format!("{:#}\n", serde_json::json!(self)).as_bytes())
+    }
+
+    /// Reads what [`Record::save`] wrote.
+    pub fn load(path: &Path) -> Result<Self> {
+        let malformed = |problem: String| Error::Malformed { path: path.into(), problem };
+        let not_ours = |cause: serde_json::Error| malformed(format!("this is not a saved benchmark: {cause}"));
+        let file = File::open(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
+        let json: Value = serde_json::from_reader(BufReader::new(file)).map_err(not_ours)?;
+        if let Some(format) = json.get("format").filter(|&format| format != Self::FORMAT) {
+            return Err(malformed(format!(
+                "its format is {format}, and this gpurt reads {}: save it again",
+                Self::FORMAT
+            )));
+        }
+        let record: Self = serde_json::from_value(json).map_err(not_ours)?;
+        match record.results.iter().find(|it| it.frame_ms.is_empty() || it.frame_ms.iter().any(|&ms| ms <= 0.0)) {
+            Some(broken) => Err(malformed(format!("{} needs frame times above 0", broken.label()))),
+            None => Ok(record),
+        }
+    }
+}
+
+/// A header and a line for each measurement, with the names of the JSON fields. Single frames are left out.
+pub fn csv(record: &Record) -> Vec<u8> {
+    let fields = |measurement| {
+        let host = serde_json::json!({ "cpu": record.machine.cpu, "version": record.version });
+        let objects = [serde_json::json!(measurement), host];
+        let all = objects.iter().filter_map(Value::as_object).flatten();
+        Vec::from_iter(all.filter(|(_, value)| !value.is_array()).map(|(name, value)| (name.clone(), cell(value))))
+    };
+    let rows = Vec::from_iter(record.results.iter().map(fields));
+    let header = rows.first().map(|row| Vec::from_iter(row.iter().map(|(name, _)| name)));
+    let lines = rows.iter().map(|row| Vec::from_iter(row.iter().map(|(_, cell)| cell)));
+
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    header.into_iter().chain(lines).try_for_each(|line| writer.write_record(line)).expect("lines are equally long");
+    writer.into_inner().expect("memory takes every write")
+}
+
+/// An apostrophe keeps a spreadsheet from running text as a formula (OWASP, "CSV Injection").
+fn cell(value: &Value) -> String {
+    match value {
+        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}

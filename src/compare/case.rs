@@ -1,0 +1,67 @@
+//! A named comparison, as a CI system sees it.
+
+use serde::Serialize;
+
+use super::Comparison;
+use crate::markup::escape;
+
+/// One comparison of a run.
+#[derive(Clone, Debug, Serialize)]
+pub struct Case {
+    /// The scene or file.
+    pub name: String,
+    /// Where the reference came from: a device or a file.
+    pub reference: String,
+    /// Where the candidate came from.
+    pub candidate: String,
+    /// Whether the verdict is good enough.
+    pub pass: bool,
+    /// How long it took.
+    pub seconds: f64,
+    /// What was found, unless there was an error.
+    #[serde(flatten)]
+    pub comparison: Option<Comparison>,
+    /// Why there was nothing to compare.
+    pub error: Option<String>,
+}
+
+impl Case {
+    /// The verdict, or "error".
+    pub fn outcome(&self) -> String {
+        self.comparison.as_ref().map_or("error".into(), |comparison| comparison.verdict.to_string())
+    }
+
+    /// The evidence or the error, a line for each point.
+    pub fn details(&self) -> Vec<String> {
+        self.comparison.iter().flat_map(Comparison::details).chain(self.error.clone()).collect()
+    }
+}
+
+/// The cases as a JUnit XML document.
+pub fn junit(cases: &[Case]) -> String {
+    let errors = cases.iter().filter(|case| case.error.is_some()).count();
+    let failures = cases.iter().filter(|case| !case.pass && case.error.is_none()).count();
+    let seconds: f64 = cases.iter().map(|case| case.seconds).sum();
+    let counts = format!(r#"tests="{}" failures="{failures}" errors="{errors}" time="{seconds:.3}""#, cases.len());
+    let tests: String = cases.iter().map(junit_case).collect();
+    format!(
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<testsuites {counts}>
+  <testsuite name="gpurt compare" {counts}>
+{tests}  </testsuite>
+</testsuites>
+"#
+    )
+}
+
+fn junit_case(case: &Case) -> String {
+    let (name, class, seconds) = (escape(&case.name), escape(&case.candidate), case.seconds);
+    let (outcome, details) = (case.outcome(), escape(&case.details().join("\n")));
+    let message = escape(&format!("{outcome}: {} against {}", case.candidate, case.reference));
+    let body = match (case.pass, &case.error) {
+        (true, _) => format!("<system-out>{message}\n{details}</system-out>"),
+        (false, None) => format!(r#"<failure type="{outcome}" message="{message}">{details}</failure>"#),
+        (false, Some(_)) => format!(r#"<error message="{message}">{details}</error>"#),
+    };
+    format!("    <testcase name=\"{name}\" classname=\"{class}\" time=\"{seconds:.3}\">{body}</testcase>\n")
+}
