@@ -1,0 +1,86 @@
+//! The flags that choose and tune a device. `--backend` is each command's own, since some take a list.
+
+use std::num::NonZero;
+
+use gpurt::{Arithmetic, Backend, Device, DeviceOptions, Error, GpuTuning, InstructionSet, Result};
+
+use super::one_of;
+
+pub const BACKENDS: &[(&str, Backend)] = &[
+    ("auto", Backend::Auto),
+    ("vulkan", Backend::Vulkan),
+    ("metal", Backend::Metal),
+    ("dx12", Backend::Dx12),
+    ("gl", Backend::Gl),
+    ("cpu", Backend::Cpu),
+];
+const ARITHMETICS: &[(&str, Arithmetic)] =
+    &[("plain", Arithmetic::Plain), ("exact", Arithmetic::Exact), ("corrected", Arithmetic::Corrected)];
+const INSTRUCTION_SETS: &[(&str, InstructionSet)] =
+    &[("baseline", InstructionSet::Baseline), ("avx2", InstructionSet::Avx2), ("avx512", InstructionSet::Avx512)];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// Part of a GPU's name, or its index in `gpurt devices`
+    #[arg(long, value_name = "NAME|INDEX")]
+    adapter: Option<String>,
+    /// CPU threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    threads: Option<u16>,
+    /// The CPU backend's instructions [default: the best]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(INSTRUCTION_SETS))]
+    instruction_set: Option<InstructionSet>,
+    /// Invocations in a GPU workgroup
+    #[arg(long, value_name = "N", default_value_t = GpuTuning::default().workgroup_size)]
+    workgroup_size: u32,
+    /// The most steps that a GPU invocation takes in one dispatch
+    #[arg(long, value_name = "N", default_value_t = GpuTuning::default().step_budget)]
+    step_budget: u32,
+    /// How closely Vulkan is held to the CPU's rounding [default: exact, or corrected where a probe shows the need]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(ARITHMETICS))]
+    arithmetic: Option<Arithmetic>,
+}
+
+impl DeviceArgs {
+    /// Holds loading and encoding to `--threads` too. Call it once, before either.
+    pub fn limit_threads(&self) -> Result<()> {
+        let Some(threads) = self.threads else { return Ok(()) };
+        let built = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+        built.map_err(|error| Error::Unavailable(format!("cannot start {threads} threads: {error}")))
+    }
+
+    pub fn open(&self, backend: Backend) -> Result<Device> {
+        Device::open(&self.options(backend))
+    }
+
+    /// As [`Self::open`], but never the CPU: `auto` takes a software driver if there is nothing better.
+    pub fn open_gpu(&self, backend: Backend) -> Result<Device> {
+        if backend == Backend::Cpu {
+            return Err(Error::Invalid("the CPU is the reference, so --backend must name a GPU API".into()));
+        }
+        // An empty name matches every adapter.
+        let adapter = Some(self.adapter.clone().unwrap_or_default());
+        Device::open(&DeviceOptions { adapter, ..self.options(backend) })
+    }
+
+    /// The choices in force on a GPU, in words. Those of the CPU are in its name.
+    pub fn tuning(&self, device: &Device) -> String {
+        let Self { workgroup_size, step_budget, .. } = self;
+        let arithmetic = ARITHMETICS.iter().find(|&&(_, arithmetic)| Some(arithmetic) == device.arithmetic());
+        arithmetic.map_or(String::new(), |(name, _)| {
+            format!("workgroup size {workgroup_size}, step budget {step_budget}, {name} arithmetic")
+        })
+    }
+
+    fn options(&self, backend: Backend) -> DeviceOptions {
+        let Self { workgroup_size, step_budget, arithmetic, instruction_set, .. } = *self;
+        DeviceOptions {
+            backend,
+            adapter: self.adapter.clone(),
+            threads: self.threads.and_then(|threads| NonZero::new(threads.into())),
+            instruction_set,
+            gpu: GpuTuning { workgroup_size, step_budget, arithmetic },
+        }
+    }
+}

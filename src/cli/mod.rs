@@ -1,0 +1,102 @@
+//! The command line: a file for each command, over the library's public API.
+
+mod bench;
+mod compare;
+mod console;
+mod device_args;
+mod devices;
+mod diagnosis;
+mod render;
+mod scene_args;
+
+use std::fmt;
+use std::process::ExitCode;
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+
+/// A ray tracer that gives the same bits on the GPU and the CPU.
+#[derive(Parser)]
+#[command(name = "gpurt", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  gpurt render -o spheres.png
+  gpurt compare --suite
+  gpurt bench cornell --backend vulkan,cpu
+
+Exit status: 0 done, 1 a comparison or a benchmark's gate failed, 2 any error.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Render a scene to an image file
+    Render(render::Args),
+    /// Check a GPU against the CPU, a scene against a stored image, or two images
+    Compare(compare::Args),
+    /// Measure frame times, and hold them against a baseline
+    Bench(bench::Args),
+    /// List what gpurt can render on
+    Devices(devices::Args),
+}
+
+/// How a command ended, from best to worst. Each value is an exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Done = 0,
+    CheckFailed = 1,
+    Error = 2,
+}
+
+pub fn main() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Render(args) => render::run(&args),
+        Command::Compare(args) => compare::run(&args),
+        Command::Bench(args) => bench::run(&args),
+        Command::Devices(args) => devices::run(&args),
+    };
+    let status = result.unwrap_or_else(|error| {
+        console::error(&error);
+        Status::Error
+    });
+    ExitCode::from(status as u8)
+}
+
+/// Parses one of a few names, in any letter case, and lists them in the help.
+fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|&(name, _)| name)).try_map(|given| {
+        choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(&given))
+            .map(|&(_, value)| value)
+            .ok_or("no such name")
+    })
+}
+
+/// A share that users write as a percentage, with or without its sign.
+#[derive(Clone, Copy)]
+struct Percent(f64);
+
+impl FromStr for Percent {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let value = text.trim_end_matches('%').parse().ok().filter(|value: &f64| value.is_finite() && *value >= 0.0);
+        value.map(|value| Self(value / 100.0)).ok_or("expected a percentage such as 0.5")
+    }
+}
+
+impl fmt::Display for Percent {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}%", (100.0 * self.0) as f32)
+    }
+}
+
+#[test]
+fn the_arguments_are_consistent() {
+    <Cli as clap::CommandFactory>::command().debug_assert();
+}

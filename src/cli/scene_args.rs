@@ -1,0 +1,115 @@
+//! The flags that override a scene's `[render]` table, and those that stage a bare model.
+
+use std::path::{Path, PathBuf};
+
+use gpurt::Result;
+use gpurt::compare::Suite;
+use gpurt::image::{Encoding, Image, Look, Tonemap};
+use gpurt::scene::{Integrator, Loaded, Scene, Sky, Staging, Up};
+
+use super::{console, one_of};
+
+/// What the name of one of the suite's scenes starts with.
+pub const SUITE_PREFIX: &str = "suite/";
+
+const INTEGRATORS: &[(&str, Integrator)] =
+    &[("path", Integrator::Path), ("whitted", Integrator::Whitted), ("normals", Integrator::Normals)];
+const TONEMAPS: &[(&str, Tonemap)] = &[("none", Tonemap::None), ("neutral", Tonemap::Neutral), ("agx", Tonemap::Agx)];
+const UP_AXES: &[(&str, Up)] = &[("y", Up::Y), ("z", Up::Z)];
+const ENCODINGS: &[(&str, Encoding)] = &[("srgb", Encoding::Srgb), ("linear", Encoding::Linear)];
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Scene overrides")]
+pub struct SceneArgs {
+    /// In pixels
+    #[arg(long, value_name = "N")]
+    width: Option<u32>,
+    /// In pixels
+    #[arg(long, value_name = "N")]
+    height: Option<u32>,
+    /// Paths for each pixel
+    #[arg(long, value_name = "N")]
+    samples: Option<u32>,
+    /// Scattering events on a path: 0 shows emitters only, 1 is direct light
+    #[arg(long, value_name = "N")]
+    max_bounces: Option<u32>,
+    /// Picks the random numbers
+    #[arg(long, value_name = "N")]
+    seed: Option<u32>,
+    /// How light is gathered
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(INTEGRATORS))]
+    integrator: Option<Integrator>,
+    /// Give the background an alpha of 0, which PNG and EXR keep
+    #[arg(long)]
+    transparent: bool,
+    /// Each stop doubles the brightness
+    #[arg(long, value_name = "STOPS", allow_negative_numbers = true, value_parser = stops)]
+    exposure: Option<f32>,
+    /// How 8-bit files fit bright values in; `none` clips them
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(TONEMAPS))]
+    tonemap: Option<Tonemap>,
+    /// How 8-bit files store values
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(ENCODINGS))]
+    encoding: Option<Encoding>,
+    /// An equirectangular .hdr or .exr image to light the scene
+    #[arg(long, value_name = "FILE")]
+    sky: Option<PathBuf>,
+    /// One of the model's cameras, or `auto` to frame all of it [default: its first]
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Bare models")]
+    camera: Option<String>,
+    /// The model's axis that points up
+    #[arg(long, value_name = "AXIS", default_value = "y", ignore_case = true, value_parser = one_of(UP_AXES))]
+    #[arg(help_heading = "Bare models")]
+    up: Up,
+    /// Stand the model on a ground that shows only its shadow
+    #[arg(long, help_heading = "Bare models")]
+    ground: bool,
+}
+
+impl SceneArgs {
+    /// Loads the scene, shows its warnings and applies the flags.
+    pub fn load(&self, name: &Path) -> Result<Scene> {
+        let sky = self.sky.as_ref().map(Image::read).transpose()?;
+        let staging = Staging {
+            camera: self.camera.clone(),
+            up: self.up,
+            ground: self.ground,
+            sky: sky.map(|image| Sky::Image { image: image.into(), rotate: 0.0, strength: 1.0 }),
+            width: self.width,
+            height: self.height,
+        };
+        let Loaded { mut scene, warnings, .. } = match name.to_str().and_then(|name| name.strip_prefix(SUITE_PREFIX)) {
+            Some(feature) if name.extension().is_none() && !name.is_file() => {
+                Scene::load_staged(Suite::unpack()?.path(feature)?, &staging)?
+            }
+            _ => Scene::load_staged(name, &staging)?,
+        };
+        warnings.iter().for_each(console::warning);
+
+        let settings = &mut scene.settings;
+        settings.samples = self.samples.unwrap_or(settings.samples);
+        settings.max_bounces = self.max_bounces.unwrap_or(settings.max_bounces);
+        settings.seed = self.seed.unwrap_or(settings.seed);
+        settings.integrator = self.integrator.unwrap_or(settings.integrator);
+        settings.transparent |= self.transparent;
+        settings.look = self.look(settings.look);
+        Ok(scene)
+    }
+
+    pub fn with_size(&self, width: u32, height: u32) -> Self {
+        Self { width: Some(width), height: Some(height), ..self.clone() }
+    }
+
+    /// `look` with the flags applied.
+    pub fn look(&self, look: Look) -> Look {
+        Look {
+            exposure: self.exposure.unwrap_or(look.exposure),
+            tonemap: self.tonemap.unwrap_or(look.tonemap),
+            encoding: self.encoding.unwrap_or(look.encoding),
+        }
+    }
+}
+
+fn stops(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|stops: &f32| stops.exp2().is_normal()).ok_or("expected a number such as -1.5")
+}
