@@ -14,6 +14,9 @@ use super::{Camera, Color, Material, Model, Scene, Settings, Shape, Sky};
 use crate::image::Tonemap;
 use crate::{Error, Result};
 
+/// The wall of a glass vessel guides light through many reflections, and turns black if paths end sooner.
+const BOUNCES_FOR_SOLID_GLASS: u32 = 256;
+
 /// How to present a bare model. The default needs no changes.
 #[derive(Clone, Debug, Default)]
 pub struct Staging {
@@ -73,6 +76,9 @@ impl Scene {
         scene.sky = staging.sky.clone().unwrap_or(lighting.sky);
         scene.settings.look.exposure = lighting.exposure;
         scene.settings.look.tonemap = Tonemap::Neutral;
+        if scene.materials.iter().any(|material| material.solid) {
+            scene.settings.max_bounces = BOUNCES_FOR_SOLID_GLASS;
+        }
         if staging.ground {
             // A flat underside must not coincide with the ground.
             let point = bounds.center().with_y(bounds.low.y - 1e-4 * bounds.size().length());

@@ -19,14 +19,14 @@ struct SoftBox {
 
 /// The key, the fill and the rim. All hang above the view, and together they bring white paint to about 1.
 const SOFT_BOXES: [SoftBox; 3] = [
-    SoftBox { azimuth: -42.0, elevation: 42.0, width: 44.0, height: 28.0, radiance: 6.5 },
-    SoftBox { azimuth: 62.0, elevation: 30.0, width: 30.0, height: 26.0, radiance: 2.2 },
-    SoftBox { azimuth: 160.0, elevation: 54.0, width: 60.0, height: 16.0, radiance: 3.5 },
+    SoftBox { azimuth: -46.0, elevation: 40.0, width: 46.0, height: 30.0, radiance: 8.0 },
+    SoftBox { azimuth: 55.0, elevation: 26.0, width: 44.0, height: 28.0, radiance: 1.6 },
+    SoftBox { azimuth: 160.0, elevation: 54.0, width: 60.0, height: 16.0, radiance: 4.0 },
 ];
 /// The angle over which a soft box's edge fades.
 const FEATHER: f32 = 6.0;
 /// The backdrop's radiance straight down, at the horizon and straight up.
-const BACKDROP: [f32; 3] = [0.24, 0.44, 0.1];
+const BACKDROP: [f32; 3] = [0.27, 0.23, 0.12];
 const ROWS: u32 = 128;
 
 pub struct Lighting {
