@@ -87,8 +87,10 @@ impl<'a> Ledger<'a> {
                 "results": cases,
             }))?;
         } else {
-            let candidates = Vec::from_iter(BTreeSet::from_iter(cases.iter().map(|case| &*case.candidate))).join(" and ");
-            let (all, reference, exact) = (cases.len(), &cases[0].reference, if args.exact { " with --exact" } else { "" });
+            let candidates =
+                Vec::from_iter(BTreeSet::from_iter(cases.iter().map(|case| &*case.candidate))).join(" and ");
+            let (all, reference, exact) =
+                (cases.len(), &cases[0].reference, if args.exact { " with --exact" } else { "" });
             console::print(format_args!("{passed} of {all} passed{exact}: {candidates} against {reference}"))?;
         }
         Ok(match passed == cases.len() {

@@ -1,0 +1,216 @@
+//! The `gpurt` binary, run as a user runs it.
+
+use std::fs;
+use std::process::{Command, Output, Stdio};
+
+use gpurt::image::Image;
+use gpurt::{Backend, Device};
+use libtest_mimic::Trial;
+use serde_json::Value;
+use tempfile::TempDir;
+
+const SMALL: &str = "--backend cpu --width 32 --height 24 --samples 2";
+const HOSTILE: &str = r#"<script>"&=1+1"#;
+
+pub fn trials() -> Vec<Trial> {
+    let has = |program| Command::new(program).arg("--version").output().is_ok();
+    let has_vulkan = std::env::var_os("CI").is_some() || Device::list().iter().any(|it| it.backend == Backend::Vulkan);
+    macro_rules! trial {
+        ($test:ident, $can_run:expr) => {
+            Trial::test(concat!("commands::", stringify!($test)), || {
+                $test(&Folder(tempfile::tempdir()?));
+                Ok(())
+            })
+            .with_ignored_flag(!$can_run)
+        };
+    }
+    vec![
+        trial!(render_reports_and_pipes, true),
+        trial!(mistakes_exit_2_and_keep_old_files, true),
+        trial!(a_full_disk_and_a_closed_pipe_give_one_line, cfg!(target_os = "linux")),
+        trial!(netpbm_accepts_both_kinds_of_ppm, has("pamfile") && has("pnmtopng")),
+        trial!(files_agree_across_formats, true),
+        trial!(a_reference_is_written_and_then_guards, true),
+        trial!(vulkan_is_compared_with_the_cpu, has_vulkan),
+        trial!(bench_figures_agree_with_each_other, true),
+        trial!(the_gate_follows_its_baseline, true),
+        trial!(names_stay_text, cfg!(unix)),
+    ]
+}
+
+/// Where a test's commands run.
+struct Folder(TempDir);
+
+impl Folder {
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gpurt"));
+        command.args(line.split(' ')).current_dir(&self.0);
+        command
+    }
+
+    fn run(&self, line: &str, status: i32) -> Output {
+        let output = self.command(line).output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{line}: {output:?}");
+        output
+    }
+
+    fn json(&self, line: &str, status: i32) -> Value {
+        serde_json::from_slice(&self.run(&format!("{line} --json"), status).stdout).unwrap()
+    }
+
+    fn complaint(&self, line: &str, status: i32) -> String {
+        String::from_utf8(self.run(line, status).stderr).unwrap()
+    }
+
+    fn text(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.0.path().join(name), text).unwrap();
+    }
+
+    fn image(&self, name: &str) -> Image {
+        Image::read(self.0.path().join(name)).unwrap()
+    }
+}
+
+fn render_reports_and_pipes(folder: &Folder) {
+    let report = folder.json(&format!("render {SMALL}"), 0);
+    assert_eq!((&report["backend"], &report["width"], &report["samples"]), (&"cpu".into(), &32.into(), &2.into()));
+    assert!(report["load_seconds"].as_f64() > Some(0.0) && report["render_seconds"].as_f64() > Some(0.0));
+
+    let whole = folder.image("output.ppm");
+    let piped = |flags| Image::decode(&folder.run(&format!("render {SMALL} -o - {flags}"), 0).stdout).unwrap();
+    assert_eq!(piped("--plain"), whole);
+    assert_eq!(piped("--format png"), whole);
+    assert_eq!(piped("--region 20,9,1,1").pixels, [whole.pixel(20, 9)]);
+}
+
+fn mistakes_exit_2_and_keep_old_files(folder: &Folder) {
+    folder.write("output.ppm", "old");
+    // These renders would take days, so an error shows that none started.
+    let cases = [
+        ("render --samples 9000000 -o missing/a.png", "no folder"),
+        ("render --samples 9000000 -o a.tiff", "no image format"),
+        ("render --samples 9000000 -o a.png --plain", "--plain"),
+        ("render --samples 9000000 -o - --json", "standard output"),
+        ("render --samples 9000000 --region 1199,0,2,1", "outside"),
+        ("bench --samples 9000000 --save missing/a.json", "no folder"),
+        ("compare --samples 9000000 --junit missing/a.xml", "no folder"),
+        ("render cornel", "cornell"),
+        ("render --backend cpu --width 0", "width"),
+        ("render --exposure nan", "--exposure"),
+        ("compare cornell --backend cpu", "the CPU is the reference"),
+        ("compare cornell gone.exr", "--update"),
+        ("compare output.ppm a.ppm --update", "--update needs one scene"),
+    ];
+    for (line, cause) in cases {
+        let complaint = folder.complaint(line, 2);
+        assert!(complaint.contains(cause), "{line}: {complaint}");
+    }
+    assert_eq!((folder.text("output.ppm").as_str(), fs::read_dir(&folder.0).unwrap().count()), ("old", 1));
+}
+
+fn a_full_disk_and_a_closed_pipe_give_one_line(folder: &Folder) {
+    let complaint = folder.complaint(&format!("render {SMALL} -o /dev/full"), 2);
+    assert!(complaint.contains("No space left") && complaint.lines().count() == 1, "{complaint}");
+
+    let (_, writer) = std::io::pipe().unwrap();
+    // Larger than a pipe's buffer, in case another test's child holds the far end for a moment.
+    let mut command = folder.command("render cornell --backend cpu --width 200 --height 200 --samples 1 -o -");
+    let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    let complaint = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(2) && complaint.contains("Broken pipe") && complaint.lines().count() == 1);
+}
+
+fn netpbm_accepts_both_kinds_of_ppm(folder: &Folder) {
+    let netpbm = |program| Command::new(program).arg("output.ppm").current_dir(&folder.0).output().unwrap().stdout;
+    for (flag, kind) in [("", "PPM raw, 32 by 24"), (" --plain", "PPM plain, 32 by 24")] {
+        folder.run(&format!("render {SMALL}{flag}"), 0);
+        assert!(String::from_utf8(netpbm("pamfile")).unwrap().contains(kind));
+        assert_eq!(Image::decode(&netpbm("pnmtopng")).unwrap(), folder.image("output.ppm"));
+    }
+}
+
+fn files_agree_across_formats(folder: &Folder) {
+    for name in ["a.exr", "a.pfm", "a.hdr", "a.PNG", "a.ppm"] {
+        folder.run(&format!("render cornell {SMALL} -o {name}"), 0);
+        let expected = if ["a.exr", "a.pfm"].contains(&name) { "identical" } else { "equivalent" };
+        assert_eq!(folder.json(&format!("compare a.exr {name}"), 0)["verdict"], expected);
+    }
+    folder.run("compare a.PNG a.ppm --exact", 0);
+    folder.run("compare a.PNG a.exr --exact", 1);
+
+    folder.run(&format!("render cornell {SMALL} -o bright.exr --exposure 0.0144"), 0);
+    assert_eq!(folder.json("compare a.exr bright.exr", 1)["pass"], false);
+    folder.run("compare a.exr bright.exr --max-bias 2 --tolerance 2", 0);
+}
+
+fn a_reference_is_written_and_then_guards(folder: &Folder) {
+    for name in ["box.exr", "box.png", "box.jpg"] {
+        let line = format!("compare cornell {name} {SMALL} --exposure 1");
+        folder.run(&format!("{line} --update"), 0);
+        assert_eq!(folder.json(&format!("{line} --exact"), 0)["identical"], 1.0);
+        folder.run(&format!("{line} --max-bounces 1"), 1);
+    }
+}
+
+fn vulkan_is_compared_with_the_cpu(folder: &Folder) {
+    let found = folder.json("compare suite/diffuse gone.toml --backend vulkan --exact --junit out.xml", 2);
+    let [good, bad] = [&found["results"][0], &found["results"][1]];
+    assert!(found["pass"] == false && good["pass"] == true && good["identical"] == 1.0 && bad["error"].is_string());
+    assert!(folder.text("out.xml").contains(r#"tests="2" failures="0" errors="1""#));
+}
+
+fn bench_figures_agree_with_each_other(folder: &Folder) {
+    folder.write("empty.toml", "");
+    let found = folder.json("bench empty.toml --backend cpu --size 20x10,1x1 --samples 3 --frames 5 --warmup 1", 0);
+    let number = |key: &str| found[key].as_f64().unwrap();
+    let mut frames: Vec<f64> = serde_json::from_value(found["frame_ms"].clone()).unwrap();
+    frames.sort_by(f64::total_cmp);
+    assert_eq!([number("min_ms"), number("median_ms"), number("max_ms")], [frames[0], frames[2], frames[4]]);
+    assert!((number("p95_ms") - (0.2 * frames[3] + 0.8 * frames[4])).abs() < 1e-9);
+    assert!((number("msamples_per_second") * number("median_ms") - 0.6).abs() < 1e-9);
+    // In an empty scene each path is one ray.
+    assert_eq!((number("rays_per_frame"), &found["results"][1]["rays_per_frame"]), (600.0, &3.into()));
+    assert_eq!(found["check"], "identical");
+}
+
+/// The baseline's times are set far from any real one, so that the machine's speed has no say.
+fn the_gate_follows_its_baseline(folder: &Folder) {
+    let line = format!("bench cornell {SMALL} --frames 2 --warmup 0");
+    folder.run(&format!("{line} --save base.json"), 0);
+    let saved: Value = serde_json::from_str(&folder.text("base.json")).unwrap();
+    let gate = |pointer: &str, value: Value, frame_ms: f64, status| {
+        let mut baseline = saved.clone();
+        baseline["results"][0]["frame_ms"] = vec![frame_ms].into();
+        *baseline.pointer_mut(pointer).unwrap() = value;
+        let text = baseline.to_string();
+        folder.write("base.json", &text);
+        let complaint = folder.complaint(&format!("{line} --baseline base.json --save base.json"), status);
+        assert_eq!(folder.text("base.json") == text, status != 0);
+        complaint
+    };
+    assert!(!gate("/format", 1.into(), 1e9, 0).contains("warning"));
+    assert!(gate("/format", 1.into(), 1e-9, 1).contains("FAIL cornell"));
+    assert!(gate("/machine/cpu", "Z80".into(), 1e9, 0).contains("another machine"));
+    assert!(gate("/results/0/rays_per_frame", 1.into(), 1e9, 0).contains("another scene"));
+    assert!(gate("/results/0/scene", "other".into(), 1e9, 2).contains("another scene"));
+    assert!(gate("/format", 2.into(), 1e9, 2).contains("its format is 2"));
+    assert!(gate("/format", 1.into(), 0.0, 2).contains("above 0"));
+}
+
+fn names_stay_text(folder: &Folder) {
+    for name in [HOSTILE, "=1+1"] {
+        folder.write(name, "");
+    }
+    folder.run(&format!("compare {HOSTILE} a.png --update {SMALL} --report out --junit out/a.xml"), 0);
+    folder.run(&format!("bench {HOSTILE} =1+1 {SMALL} --frames 1 --warmup 0 --csv a.csv --plot a.svg"), 0);
+    for text in ["out/index.html", "out/a.xml", "a.svg"].map(|name| folder.text(name)) {
+        assert!(text.contains("&lt;script&gt;&quot;&amp;=1+1") && !text.contains(HOSTILE));
+    }
+    let mut table = csv::Reader::from_path(folder.0.path().join("a.csv")).unwrap();
+    let column = table.headers().unwrap().iter().position(|name| name == "scene").unwrap();
+    assert_eq!(Vec::from_iter(table.records().map(|row| row.unwrap()[column].to_owned())), [HOSTILE, "'=1+1"]);
+}
