@@ -82,7 +82,7 @@ impl Scene {
         if staging.ground {
             // A flat underside must not coincide with the ground.
             let point = bounds.center().with_y(bounds.low.y - 1e-4 * bounds.size().length());
-            let material = Material { catches_shadows: true, ..Material::diffuse(Color::splat(0.5)) };
+            let material = Material { catches_shadows: true, ..Material::diffuse(Color::splat(studio::GROUND_ALBEDO)) };
             scene.add(Shape::Plane { point, normal: DVec3::Y }, material);
         }
         Ok(scene)

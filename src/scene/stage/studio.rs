@@ -27,6 +27,8 @@ const SOFT_BOXES: [SoftBox; 3] = [
 const FEATHER: f32 = 6.0;
 /// The backdrop's radiance straight down, at the horizon and straight up.
 const BACKDROP: [f32; 3] = [0.27, 0.23, 0.12];
+/// Lit by the studio, such a ground is as bright as the backdrop, and so does not stand out in glass and mirrors.
+pub const GROUND_ALBEDO: f32 = 0.25;
 const ROWS: u32 = 128;
 
 pub struct Lighting {
