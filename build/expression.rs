@@ -62,6 +62,7 @@ impl<'a> Expressions<'a> {
     /// Names an expression that has been evaluated, or spells one that needs no evaluation.
     pub fn value(self, e: Expr) -> Code {
         match self.function.expressions[e] {
+            Expression::FunctionArgument(i) if !layout::borrow(self.ty(e)).is_empty() => Ok(format!("(*a{i})")),
             Expression::FunctionArgument(i) => Ok(format!("a{i}")),
             ref expression if expression.needs_pre_emit() => self.constant(e),
             _ => Ok(format!("e{}", e.index())),
@@ -70,7 +71,7 @@ impl<'a> Expressions<'a> {
 
     pub fn argument(self, e: Expr) -> Code {
         if self.ty(e).pointer_space().is_none() {
-            return self.value(e);
+            return Ok(format!("{}{}", layout::borrow(self.ty(e)), self.value(e)?));
         }
         match self.place(e)? {
             Place::Local(path) | Place::Borrowed(path) => Ok(format!("&mut {path}")),

@@ -14,6 +14,8 @@ pub type Sizes = HashMap<Handle<Function>, usize>;
 
 /// Smaller functions are always inlined. Forcing larger ones multiplies the build time and gains nothing.
 const INLINE_SIZE: usize = 400;
+/// The same for a function with one caller, which is not copied, unless it has a loop to pay for the call.
+const INLINE_ONCE_SIZE: usize = 3000;
 /// Smaller blocks run even with no lanes, which costs less than a mispredicted branch.
 const BRANCH_SIZE: usize = 24;
 
@@ -43,7 +45,8 @@ pub fn translate(shader: &Shader, handle: Handle<Function>, sizes: &mut Sizes) -
     let span = module.functions.get_span(handle);
     let mut arguments = String::new();
     for (i, argument) in function.arguments.iter().enumerate() {
-        arguments += &format!(", a{i}: {}", plain(&module.types[argument.ty].inner, span)?);
+        let ty = &module.types[argument.ty].inner;
+        arguments += &format!(", a{i}: {}{}", layout::borrow(ty), plain(ty, span)?);
     }
     let (result_type, result) = match function.result.as_ref().map(|result| &module.types[result.ty].inner) {
         Some(ty) => (plain(ty, span)?, layout::zero(module, ty)),
@@ -59,8 +62,15 @@ pub fn translate(shader: &Shader, handle: Handle<Function>, sizes: &mut Sizes) -
     let body = translator.skippable(&function.body)?;
 
     let size = translator.size(&function.body);
-    let attribute = if size < INLINE_SIZE { "inline(always)" } else { "simd" };
-    sizes.insert(handle, if size < INLINE_SIZE { size } else { BRANCH_SIZE });
+    let calls: usize = module.functions.iter().map(|(_, caller)| calls_to(handle, &caller.body)).sum();
+    let inline = size
+        < if calls == 1 && !function.body.iter().any(|statement| matches!(statement, Statement::Loop { .. })) {
+            INLINE_ONCE_SIZE
+        } else {
+            INLINE_SIZE
+        };
+    let attribute = if inline { "inline(always)" } else { "simd" };
+    sizes.insert(handle, if inline { size } else { BRANCH_SIZE });
     Ok(format!(
         "#[{attribute}]\npub fn {}<S: Simd>(s: S, g: &Globals, m: S::mask32s{arguments}) -> {result_type} {{\n\
          let mut m = m; let none = splat_bool(s, false); let mut result: {result_type} = {result};\n\
@@ -131,7 +141,7 @@ impl Translator<'_> {
         }
         let leaves = layout::leaves(&self.expressions.shader.module, ty);
         let blends = leaves.iter().map(|leaf| format!("{place}{0} = m.select(new{0}, {place}{0}); ", leaf.path));
-        Ok(format!("{{ let new = {value}; {}}}", blends.collect::<String>()))
+        Ok(format!("{{ let (new, m) = ({value}, opaque(s, m)); {}}}", blends.collect::<String>()))
     }
 
     fn branch(&mut self, condition: Handle<Expression>, accept: &Block, reject: &Block) -> Result<String, String> {
@@ -192,6 +202,17 @@ impl Translator<'_> {
         };
         block.iter().map(size).sum()
     }
+}
+
+fn calls_to(callee: Handle<Function>, block: &Block) -> usize {
+    let calls = |statement: &Statement| match statement {
+        Statement::Call { function, .. } => usize::from(*function == callee),
+        Statement::Block(block) => calls_to(callee, block),
+        Statement::If { accept: first, reject: second, .. }
+        | Statement::Loop { body: first, continuing: second, .. } => calls_to(callee, first) + calls_to(callee, second),
+        _ => 0,
+    };
+    block.iter().map(calls).sum()
 }
 
 /// Whether some lanes that start a statement may not reach the next one.

@@ -9,7 +9,11 @@ pub fn generate(shader: &Shader) -> String {
     let module = &shader.module;
     let structs = shader.structs().filter(|record| layout::is_storable(module, record.handle));
     let structs: String = structs.map(|record| buffer_struct(module, &record)).collect();
-    format!("pub mod host {{\n{}{}{structs}}}\n", constants(module), overrides(module))
+    format!(
+        "#[allow(clippy::approx_constant, clippy::excessive_precision)]\npub mod host {{\n{}{}{structs}}}\n",
+        constants(module),
+        overrides(module)
+    )
 }
 
 fn constants(module: &Module) -> String {

@@ -123,6 +123,11 @@ pub fn lane_type(module: &Module, ty: &TypeInner) -> String {
     }
 }
 
+/// Structs are passed by reference, as they take a vector for each scalar.
+pub fn borrow(ty: &TypeInner) -> &'static str {
+    if matches!(ty, TypeInner::Struct { .. }) { "&" } else { "" }
+}
+
 /// A scalar in every lane.
 pub fn splat(kind: ScalarKind, value: &str) -> String {
     format!("splat_{}(s, {value})", scalar_name(kind))

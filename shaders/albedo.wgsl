@@ -51,12 +51,6 @@ fn albedo_entry(kind: u32, root_cosine: f32, roughness: f32, ior: f32) -> vec2f 
   return sum * (1.0 / f32(ALBEDO_SAMPLES));
 }
 
-// The share of light from a visible facet that leaves without meeting another.
-fn unshadowed(cos_o: f32, cos_i: f32, alpha: f32) -> f32 {
-  let visibility = ggx_visibility(cos_o, max(cos_i, 0.0), alpha);
-  return visibility.y / visibility.x;
-}
-
 fn glass_keeps(wo: vec3f, facet: vec3f, alpha: f32, eta: f32, reflected: f32) -> f32 {
   let reflectance = fresnel(dot3(wo, facet), eta);
   return reflectance * reflected + (1.0 - reflectance) * unshadowed(wo.z, -refracted(wo, facet, eta).z, alpha);

@@ -21,21 +21,6 @@ struct Bsdf {
   albedo: vec3f,
 }
 
-struct Facets {
-  alpha: f32,
-  // Metal and opaque dielectric reflect `head_on + rise * schlick(cosine)`.
-  head_on: vec3f,
-  rise: vec3f,
-  // Glass follows Fresnel's equations, rescaled to run from `glass_f0` to `glass_f90`.
-  glass: f32,
-  glass_f0: vec3f,
-  glass_f90: f32,
-  tint: vec3f,
-  eta: f32,
-  // Light goes through without bending.
-  thin: bool,
-}
-
 const COAT_F0 = 0.04f;
 
 fn bsdf_at(shading: Shading, surface: Surface, wo: vec3f) -> Bsdf {
@@ -81,81 +66,6 @@ fn bsdf_at(shading: Shading, surface: Surface, wo: vec3f) -> Bsdf {
     bsdf.coat_chance /= max(bsdf.coat_chance + below_coat, TINY);
   }
   return bsdf;
-}
-
-fn ggx_albedo(cosine: f32, roughness: f32) -> vec2f {
-  if square(roughness) >= SMOOTH_ALPHA {
-    return albedo_lookup(params.ggx_albedo, cosine, roughness);
-  }
-  return vec2f(1.0 - schlick(cosine), schlick(cosine));
-}
-
-// The factor that makes up for light scattered more than once (Turquin 2019, "Practical Multiple
-// Scattering Compensation for Microfacet Models").
-fn multiple_scattering(split: vec2f, f0: vec3f) -> vec3f {
-  return 1.0 + f0 * (1.0 / (split.x + split.y) - 1.0);
-}
-
-fn head_on_reflectance(eta: f32) -> f32 {
-  return square((eta - 1.0) / (eta + 1.0));
-}
-
-// Mixes metal, glass and coated diffuse as glTF does. Returns the facets' albedo.
-fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f32) -> vec3f {
-  let finish = shading.finish;
-  let color = shading.material.color;
-  let cosine = dot3(bsdf.normal, bsdf.wo);
-  let split = ggx_albedo(cosine, finish.roughness);
-  let f0 = min(finish.specular_color * head_on_reflectance(finish.ior), vec3f(1.0)) * finish.specular;
-  let opaque_share = (1.0 - finish.metallic) * (1.0 - finish.transmission);
-  let glass_share = light * (1.0 - finish.metallic) * finish.transmission;
-  let metal = multiple_scattering(split, color) * (light * finish.metallic);
-  let dielectric = multiple_scattering(split, f0);
-  let opaque = dielectric * (light * opaque_share);
-
-  bsdf.diffuse *= opaque_share * max(1.0 - largest(dielectric * (f0 * split.x + finish.specular * split.y)), 0.0);
-  var facets = Facets();
-  facets.alpha = square(finish.roughness);
-  facets.head_on = metal * color + opaque * f0;
-  facets.rise = metal * (1.0 - color) + opaque * (finish.specular - f0);
-  if glass_share > 0.0 {
-    facets.thin = !has(shading.material.flags, MATERIAL_SOLID);
-    var kept = split.x + split.y;
-    if !facets.thin & (facets.alpha >= SMOOTH_ALPHA) {
-      let sides = albedo_lookup(finish.glass_albedo, cosine, finish.roughness);
-      kept = select(sides.y, sides.x, front);
-    }
-    facets.glass = glass_share / kept;
-    facets.glass_f0 = f0;
-    facets.glass_f90 = finish.specular;
-    facets.tint = color;
-    facets.eta = select(1.0 / finish.ior, finish.ior, front | facets.thin);
-  }
-  bsdf.facets = facets;
-  return facets.head_on * (split.x + split.y) + facets.rise * split.y + glass_share;
-}
-
-// What one facet does with the light that meets it.
-struct Split {
-  reflected: vec3f,
-  transmitted: vec3f,
-  // The chance of sampling the reflection.
-  reflect_chance: f32,
-}
-
-fn facet_split(facets: Facets, cosine: f32) -> Split {
-  var split = Split(facets.head_on + facets.rise * schlick(cosine), vec3f(), 1.0);
-  if facets.glass > 0.0 {
-    let exact = fresnel(cosine, facets.eta);
-    let f0 = head_on_reflectance(facets.eta);
-    let rescaled = blend3(facets.glass_f0, vec3f(facets.glass_f90), (exact - f0) / (1.0 - f0));
-    let total = refracted_cosine_squared(cosine, facets.eta) <= 0.0;
-    let reflectance = select(clamp(rescaled, vec3f(0.0), vec3f(1.0)), vec3f(1.0), total);
-    split.reflected += reflectance * facets.glass;
-    split.transmitted = facets.tint * (facets.glass * (1.0 - largest(reflectance)));
-    split.reflect_chance = average(split.reflected) / max(average(split.reflected) + average(split.transmitted), TINY);
-  }
-  return split;
 }
 
 fn coat_reflectance(bsdf: Bsdf, cosine: f32) -> f32 {
@@ -204,27 +114,6 @@ fn bsdf_response(bsdf: Bsdf, wi: vec3f) -> Response {
   return response;
 }
 
-// Walter et al. 2007, equations 16, 17, 20 and 21. A thin wall transmits its reflection lobe, mirrored.
-fn facets_response(facets: Facets, normal: vec3f, wo: vec3f, wi: vec3f) -> Response {
-  let cos_i = dot3(normal, wi);
-  let transmitted = cos_i < 0.0;
-  var facet = unit(wo + wi - normal * (2.0 * min(cos_i, 0.0)));
-  var jacobian = 0.25;
-  var radiance_scale = 1.0;
-  if transmitted & !facets.thin & (facets.glass > 0.0) {
-    facet = facing(unit(wo + wi * facets.eta), normal);
-    let on_o = max(dot3(wo, facet), 0.0);
-    let on_i = max(-dot3(wi, facet), 0.0);
-    jacobian = on_o * on_i * square(facets.eta) / max(square(on_o - facets.eta * on_i), 1e-12);
-    radiance_scale = 1.0 / square(facets.eta);
-  }
-  let split = facet_split(facets, dot3(wo, facet));
-  let terms = ggx_visibility(dot3(normal, wo), abs(cos_i), facets.alpha) * (ggx_density(normal, facet, facets.alpha) * jacobian);
-  return Response(
-    select(split.reflected, split.transmitted * radiance_scale, transmitted) * terms.y,
-    select(split.reflect_chance, 1.0 - split.reflect_chance, transmitted) * terms.x);
-}
-
 struct Scattered {
   wi: vec3f,
   // 0 if the sample is void.
@@ -251,9 +140,11 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
     let alpha = select(bsdf.facets.alpha, bsdf.coat_alpha, on_coat);
     var facet = normal;
     var reflect_u = u;
+    var entropy = 0u;
     if alpha >= SMOOTH_ALPHA {
       facet = sample_facet(normal, bsdf.wo, alpha, vec2f(u, random.y));
-      reflect_u = fraction_of(hash(bitcast<u32>(random.x) ^ hash(bitcast<u32>(random.y))));
+      entropy = hash(bitcast<u32>(random.x) ^ hash(bitcast<u32>(random.y)));
+      reflect_u = fraction_of(entropy);
     }
     let cosine = dot3(bsdf.wo, facet);
     let split = facet_split(bsdf.facets, cosine);
@@ -266,6 +157,9 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
     if alpha < SMOOTH_ALPHA {
       sample.weight = smooth_weight(bsdf, split, cosine, on_coat, sample.transmitted);
       return sample;
+    }
+    if on_facets & rescatters(bsdf.facets) {
+      rescatter(bsdf, &sample, entropy);
     }
     // A facet can send light to the wrong side of the surface.
     if (dot3(normal, sample.wi) < 0.0) != sample.transmitted {

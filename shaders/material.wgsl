@@ -17,13 +17,19 @@ fn shading_at(hit: Hit, surface: Surface) -> Shading {
     }
   }
   if HAS_MAPS && has(surface.object.flags, OBJECT_MAPPED) {
-    let mapping = mapping_at(hit, surface);
-    shading.material.color *= mapping.color.xyz;
-    shading.material.alpha *= mapping.color.w;
-    for (var i = 0u; i < shading.finish.texture_count; i++) {
-      let texture = load_texture(address + MATERIAL_ROWS + FINISH_ROWS + i * TEXTURE_ROWS);
-      apply_texture(&shading, texture, texture_value(texture, mapping.uvs), mapping, surface);
-    }
+    shading = with_maps(shading, hit, surface);
+  }
+  return shading;
+}
+
+fn with_maps(plain: Shading, hit: Hit, surface: Surface) -> Shading {
+  let mapping = mapping_at(hit, surface);
+  var shading = plain;
+  shading.material.color *= mapping.color.xyz;
+  shading.material.alpha *= mapping.color.w;
+  for (var i = 0u; i < shading.finish.texture_count; i++) {
+    let texture = load_texture(surface.object.material + MATERIAL_ROWS + FINISH_ROWS + i * TEXTURE_ROWS);
+    apply_texture(&shading, texture, texture_value(texture, mapping.uvs), mapping, surface);
   }
   return shading;
 }

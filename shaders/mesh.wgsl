@@ -10,14 +10,15 @@ fn mesh_surface(address: u32, ray: Ray, triangle: u32, surface: ptr<function, Su
   let raw = max(abs(cross_triangle(local_ray, a.position, b.position, c.position).weights), vec3f(TINY));
   let weights = raw * (1.0 / (raw.x + raw.y + raw.z));
   let edges = Edges(b.position - a.position, c.position - a.position);
-  let point = a.position + edges.u * weights.y + edges.v * weights.z;
   let face = unit_of_any_size(cross3(edges.u, edges.v));
 
   surface.weights = weights;
-  surface.position = transform_point(instance.to_world, point);
   surface.normal = transform_normal(instance.to_mesh, face);
   surface.shading_normal = surface.normal;
   surface.clearance = triangle_clearance(instance.to_world, a.position, edges, surface.normal);
+  let inner = clear_of_edges(weights, instance.to_world, edges, surface.normal, surface.clearance);
+  let point = a.position + edges.u * inner.y + edges.v * inner.z;
+  surface.position = transform_point(instance.to_world, point);
 
   if (a.normal != 0u) & (b.normal != 0u) & (c.normal != 0u) {
     // Normals that contradict the winding are turned to agree with it.
@@ -43,6 +44,14 @@ fn triangle_clearance(to_world: Transform, corner: vec3f, edges: Edges, normal: 
   let magnitudes = Transform(abs(to_world.x), abs(to_world.y), abs(to_world.z));
   let reach = transform_point(magnitudes, abs(corner) + max(abs(edges.u), abs(edges.v)));
   return flat_clearance(normal, reach, reach);
+}
+
+// A ray that left from an edge itself could start behind the neighbouring triangle, and leak out of a room.
+fn clear_of_edges(weights: vec3f, to_world: Transform, edges: Edges, normal: vec3f, clearance: f32) -> vec3f {
+  let u = transform_vector(to_world, edges.u);
+  let v = transform_vector(to_world, edges.v);
+  let margin = min(2.0 * clearance * largest(abs(u) + abs(v)) / max(abs(dot3(cross3(u, v), normal)), TINY), 1.0 / 3.0);
+  return weights + (1.0 - 3.0 * weights) * margin;
 }
 
 // Cigolle et al. 2014, "A Survey of Efficient Representations for Independent Unit Vectors".

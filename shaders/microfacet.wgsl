@@ -44,6 +44,12 @@ fn ggx_visibility(cos_o: f32, cos_i: f32, alpha: f32) -> vec2f {
   return vec2f(2.0, 2.0 * cos_i) / max(vec2f(cos_o + roots.x, cos_i * roots.x + cos_o * roots.y), vec2f(1e-12));
 }
 
+// The share of light from a visible facet that leaves without meeting another.
+fn unshadowed(cos_o: f32, cos_i: f32, alpha: f32) -> f32 {
+  let visibility = ggx_visibility(cos_o, max(cos_i, 0.0), alpha);
+  return visibility.y / visibility.x;
+}
+
 // A facet, in proportion to its area as seen from `wo` (Dupuy and Benyoub 2023, "Sampling Visible GGX
 // Normals with Spherical Caps").
 fn sample_facet(normal: vec3f, wo: vec3f, alpha: f32, u: vec2f) -> vec3f {
@@ -60,7 +66,8 @@ fn scale_across(v: vec3f, axis: vec3f, factor: f32) -> vec3f {
 // Cloth's BRDF: the fibres of Estevez and Kulla 2017 with the visibility of Neubelt and Pettineo 2013,
 // as in KHR_materials_sheen.
 fn sheen_brdf(normal: vec3f, wo: vec3f, wi: vec3f, roughness: f32) -> f32 {
-  let exponent = 1.0 / square(max(roughness, 0.1));
+  // The floor is a row of the albedo table, which cannot follow a sharper lobe.
+  let exponent = 1.0 / square(max(roughness, 3.0 / f32(ALBEDO_STEPS - 1u)));
   let sine_squared = min(length_squared(cross3(normal, unit(wo + wi))), 1.0);
   let cos_o = dot3(normal, wo);
   let cos_i = dot3(normal, wi);

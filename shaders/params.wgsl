@@ -2,7 +2,8 @@
 
 const INTEGRATOR_PATH = 0u;
 const INTEGRATOR_WHITTED = 1u;
-const INTEGRATOR_NORMALS = 2u;
+// Shows a property of the first surface, chosen by `params.view`.
+const INTEGRATOR_VIEW = 2u;
 
 // The GPU compiles a kernel for each set of these, without the features that a scene does not use.
 override INTEGRATOR: u32;
@@ -67,6 +68,9 @@ struct Params {
   // Albedo tables.
   ggx_albedo: u32,
   sheen_albedo: u32,
+  // The cap on indirect light, or 0.
+  clamp: f32,
+  view: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

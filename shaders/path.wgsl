@@ -1,13 +1,10 @@
 // Unbiased path tracing, with light sampling, multiple importance sampling and Russian roulette.
 
-// Paths whose weight is above this are never cut short.
-const ROULETTE_WEIGHT = 0.25f;
-
 fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
   var gathered = Gathered();
   let emission = emitted(shading.material, surface.front);
   if largest(emission) > 0.0 {
-    gathered.light = vec4f(path.throughput * emission * lamp_weight(path, hit, surface.object), 0.0);
+    gathered.light = vec4f(capped(path.throughput * emission * lamp_weight(path, hit, surface.object), path.bounces), 0.0);
   }
 
   let bsdf = bsdf_at(shading, surface, -path.ray.direction);
@@ -29,6 +26,14 @@ fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sh
   return gathered;
 }
 
+// Holds light that has bounced more than once to the user's cap, and keeps its hue.
+fn capped(light: vec3f, bounces: u32) -> vec3f {
+  if params.clamp > 0.0 {
+    return light * select(1.0, params.clamp / max(largest(light), params.clamp), bounces > 1u);
+  }
+  return light;
+}
+
 // Lights behind this normal are not worth picking. Zero if that holds for none.
 fn receiving_normal(bsdf: Bsdf) -> vec3f {
   let other_normal = (bsdf.coat > 0.0) & any(bsdf.coat_normal != bsdf.normal);
@@ -46,14 +51,20 @@ fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shad
       color *= survives_medium(medium, light.distance);
     }
   }
-  return shadow_toward(light, surface, transmitted, color, path.slot);
+  return shadow_toward(light, surface, transmitted, capped(color, path.bounces + 1u), path.slot);
+}
+
+// Russian roulette spares the paths above a weight that rises with each bounce. It rises faster where there
+// are lights to aim at, as a path has then gathered most of its light already.
+fn survival_chance(path: ptr<function, Path>, bsdf: Bsdf) -> f32 {
+  let spared = min((f32(bitcast<i32>(path.bounces)) - 1.0) * select(0.05, 0.25, HAS_LIGHTS), 1.0);
+  return min(largest(path.throughput * bsdf.albedo) * path.refraction_gain / max(spared, TINY), 1.0);
 }
 
 fn scatter(path: ptr<function, Path>, hit: Hit, surface: Surface, bsdf: Bsdf) {
   let random = random_pair(path, 1u);
   path.dimension += 2u;
-  let weight = largest(path.throughput * bsdf.albedo) * path.refraction_gain;
-  let survival = select(min(weight * (1.0 / ROULETTE_WEIGHT), 1.0), 1.0, path.bounces < 2u);
+  let survival = survival_chance(path, bsdf);
   var u = random.x;
   let ended = picks_second(&u, survival);
   let sample = sample_bsdf(bsdf, vec2f(u, random.y));
@@ -93,7 +104,7 @@ fn lamp_weight(path: ptr<function, Path>, hit: Hit, object: Object) -> f32 {
 
 // The same for the sky.
 fn sky_weight(path: Path) -> f32 {
-  if HAS_SKY_IMAGE && (params.sky.light != 0u) & (path.density > 0.0) {
+  if (HAS_SKY_IMAGE & HAS_LIGHTS) && (params.sky.light != 0u) & (path.density > 0.0) {
     let chance = pick_chance(load_light(params.sky.light).trail, path.ray.origin, path.normal);
     return mis_weight(path.density, sky_density(path.ray.direction) * chance);
   }
@@ -105,7 +116,7 @@ fn backdrop(path: Path) -> vec4f {
   if (params.sky.transparent != 0u) & (path.bounces == 0u) {
     return vec4f(0.0, 0.0, 0.0, average(path.throughput));
   }
-  return vec4f(path.throughput * sky_radiance(path.ray.direction) * sky_weight(path), 0.0);
+  return vec4f(capped(path.throughput * sky_radiance(path.ray.direction) * sky_weight(path), path.bounces), 0.0);
 }
 
 // A shadow catcher shows what is `behind` it, unless one of the two rays that would light it is blocked.

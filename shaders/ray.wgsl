@@ -9,7 +9,7 @@ fn new_ray(origin: vec3f, direction: vec3f, far: f32) -> Ray {
 }
 
 fn miss_of(ray: Ray) -> Hit {
-  return Hit(ray.far, NOTHING, NOTHING);
+  return Hit(ray.far, NOTHING, 0u);
 }
 
 fn precedes(a: Hit, b: Hit) -> bool {
@@ -21,10 +21,13 @@ fn is_between(hit: Hit, after: Hit, before: Hit) -> bool {
   return precedes(after, hit) & precedes(hit, before);
 }
 
-fn try_shape(ray: Ray, shape: Shape, object: u32, best: ptr<function, Hit>) {
-  let hit = Hit(hit_shape(shape, ray.origin, ray.direction, ray.after.distance), object, 0u);
-  if is_between(hit, ray.after, *best) {
-    *best = hit;
+// For the objects outside the tree. They are tried first and in order, so a tie never replaces the best.
+fn try_loose_shape(ray: Ray, shape: Shape, object: u32, best: ptr<function, Hit>) {
+  let distance = hit_shape(shape, ray);
+  let later = (distance > ray.after.distance) | ((distance == ray.after.distance) & (object > ray.after.object));
+  if later & (distance < best.distance) {
+    best.distance = distance;
+    best.object = object;
   }
 }
 
@@ -36,6 +39,8 @@ fn is_opaque(hit: Hit) -> bool {
 // each box's near and far planes outwards by the origin's rounding, so that no test misses a true hit.
 struct Slabs {
   scale: vec3f,
+  // 4, 2 and 1 where the ray falls along x, y and z.
+  octant: u32,
   near_shift: vec3f,
   far_shift: vec3f,
 }
@@ -44,5 +49,6 @@ fn slabs_of(origin: vec3f, direction: vec3f) -> Slabs {
   let least = largest(abs(direction)) * 1e-18;
   let scale = 1.0 / select(direction, vec3f(least), abs(direction) < vec3f(least));
   let margin = abs(scale) * (largest(abs(origin)) * ROUNDING);
-  return Slabs(scale, -origin * scale - margin, -origin * scale + margin);
+  let falls = select(vec3u(), vec3u(4u, 2u, 1u), scale < vec3f());
+  return Slabs(scale, falls.x | falls.y | falls.z, -origin * scale - margin, -origin * scale + margin);
 }

@@ -3,20 +3,20 @@
 
 const MISS = -1.0f;
 
-fn hit_shape(shape: Shape, origin: vec3f, direction: vec3f, near: f32) -> f32 {
+fn hit_shape(shape: Shape, ray: Ray) -> f32 {
   var distance = MISS;
   if shape.kind == SHAPE_SPHERE {
-    distance = hit_sphere(shape, origin, direction, near);
+    distance = hit_sphere(shape, ray.origin, ray.direction, ray.after.distance);
   }
   if shape.kind == SHAPE_QUAD {
-    distance = hit_quad(shape, origin, direction);
+    distance = hit_quad(shape, ray.origin, ray.direction);
   }
   if shape.kind == SHAPE_PLANE {
-    distance = hit_plane(shape, origin, direction);
+    distance = hit_plane(shape, ray.origin, ray.direction);
   }
   if HAS_GLOBES {
     if shape.kind == SHAPE_GLOBE {
-      distance = hit_globe(shape, origin, direction, near);
+      distance = hit_globe(shape, ray.origin, ray.direction, ray.after.distance);
     }
   }
   return distance;
@@ -86,8 +86,8 @@ fn sphere_spot(sphere: Shape, point: vec3f) -> Spot {
 
 fn hit_plane(plane: Shape, origin: vec3f, direction: vec3f) -> f32 {
   let approach = dot3(plane.normal, direction);
-  let parallel = abs(approach) < 1e-18;
-  return select(dot3(plane.normal, plane.point - origin) / select(approach, 1.0, parallel), MISS, parallel);
+  // The nudge leaves any useful angle as it is, and sends the hit of a parallel ray out of reach.
+  return dot3(plane.normal, plane.point - origin) / (approach + 1.618e-24);
 }
 
 fn flat_coordinates(shape: Shape, point: vec3f) -> vec2f {
@@ -98,9 +98,10 @@ fn flat_coordinates(shape: Shape, point: vec3f) -> vec2f {
 // beyond the edges and rays leave from that far inside them, so that a box of quads does not leak.
 
 fn hit_quad(quad: Shape, origin: vec3f, direction: vec3f) -> f32 {
-  let distance = clamp(hit_plane(quad, origin, direction), MISS, 2.0 * FAR);
-  let from_middle = abs(flat_coordinates(quad, origin + direction * distance) - 0.5);
-  return select(MISS, distance, max(from_middle.x, from_middle.y) <= 0.5 + quad.size);
+  let distance = hit_plane(quad, origin, direction);
+  let offset = direction * distance - (quad.point - origin);
+  let from_middle = abs(vec2f(dot3(quad.u_gradient, offset), dot3(quad.v_gradient, offset)) - 0.5);
+  return select(MISS, distance, all(from_middle <= vec2f(0.5 + quad.size)));
 }
 
 fn quad_spot(quad: Shape, edges: Edges, point: vec3f) -> Spot {

@@ -17,12 +17,16 @@ fn start_path(position: u32, sample: u32, slot: u32) -> Path {
   path.stage = STAGE_TRACE;
   path.throughput = vec3f(1.0);
   path.refraction_gain = 1.0;
+  var jitter = vec2f(0.5);
   var lens = vec2f();
-  if params.camera.lens_radius > 0.0 {
-    lens = sample_disk(random_pair(&path, 1u));
+  if params.view < VIEW_DEPTH {
+    jitter = random_pair(&path, 0u);
+    if params.camera.lens_radius > 0.0 {
+      lens = sample_disk(random_pair(&path, 1u));
+    }
   }
   let pixel = vec2f(bitcast<vec2i>(vec2u(position & 0xffffu, position >> 16u)));
-  path.ray = camera_ray(pixel + random_pair(&path, 0u), lens);
+  path.ray = camera_ray(pixel + jitter, lens);
   path.dimension = 2u;
   return path;
 }
@@ -35,7 +39,10 @@ fn advance(path: ptr<function, Path>, hit: Hit) -> Gathered {
 }
 
 fn escape(path: ptr<function, Path>) -> vec4f {
-  let light = backdrop(*path);
+  var light = backdrop(*path);
+  if INTEGRATOR == INTEGRATOR_VIEW {
+    light = vec4f(view_of_sky(light.xyz), light.w);
+  }
   resume_branch(path);
   return light;
 }
@@ -54,7 +61,7 @@ fn shade(path: ptr<function, Path>, hit: Hit) -> Gathered {
   } else if INTEGRATOR == INTEGRATOR_WHITTED {
     gathered = shade_whitted(path, hit, surface, shading);
   } else {
-    gathered.light = vec4f(0.5 + select(-0.5, 0.5, surface.front) * shading.normal, 0.0);
+    gathered.light = vec4f(view_of_surface(path.ray, hit, surface, shading), 0.0);
     path.stage = STAGE_DONE;
   }
   return gathered;

@@ -14,7 +14,8 @@ pub mod image;
 #[doc(hidden)]
 pub mod kernel;
 mod markup;
-mod pack;
+#[doc(hidden)]
+pub mod pack;
 mod renderer;
 pub mod scene;
 mod tracer;
@@ -25,5 +26,5 @@ pub use film::{Film, Region};
 pub use glam;
 pub use gpu::{Arithmetic, GpuTuning};
 pub use kernel::InstructionSet;
-pub use renderer::{Progress, Renderer};
+pub use renderer::{Pass, Progress, Renderer};
 pub use tracer::Timings;

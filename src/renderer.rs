@@ -6,6 +6,7 @@ use std::time::Instant;
 use crate::device::Device;
 use crate::film::{Film, Region};
 use crate::image::Image;
+use crate::kernel::host;
 use crate::pack::Packed;
 use crate::scene::{Scene, Settings};
 use crate::tracer::{Timings, Tracer};
@@ -18,6 +19,22 @@ pub struct Renderer {
     settings: Settings,
     timings: Timings,
 }
+
+/// A property of the first surface that the camera sees. Where it sees none, all but the albedo are 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pass {
+    /// The material's colour, plus what it emits, up to 1.
+    Albedo,
+    /// The shading normal in world space, on the camera's side.
+    Normal,
+    /// The distance along the view axis, in the middle of the pixel.
+    Depth,
+    /// The object in the middle of the pixel. It counts the scene's objects, then its instances, from 1.
+    Id,
+}
+
+/// Enough to smooth a pass's edges.
+const PASS_SAMPLES: u32 = 64;
 
 /// How far a call to [`Renderer::advance`] has come, in paths.
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +87,29 @@ impl Renderer {
         let mut observer = |done| progress(Progress { done, total });
         film.rays += self.tracer.trace(&self.packed, &mut film.pixels, &mut self.timings, &mut observer)?;
         Ok(())
+    }
+
+    /// A property of the surfaces that the camera sees, over the whole image.
+    pub fn pass(&mut self, pass: Pass) -> Result<Image> {
+        let smooth = self.settings.samples.min(PASS_SAMPLES);
+        let (view, samples) = match pass {
+            Pass::Albedo => (host::VIEW_ALBEDO, smooth),
+            Pass::Normal => (host::VIEW_NORMAL, smooth),
+            Pass::Depth => (host::VIEW_DEPTH, 1),
+            Pass::Id => (host::VIEW_ID, 1),
+        };
+        let (params, overrides) = (self.packed.params, self.packed.overrides);
+        (self.packed.params.view, self.packed.overrides.integrator) = (view, host::INTEGRATOR_VIEW);
+        let mut film = self.film();
+        let result = self.advance(&mut film, samples, |_| ControlFlow::Continue(()));
+        (self.packed.params, self.packed.overrides) = (params, overrides);
+        result.map(|()| film.image())
+    }
+
+    /// For tests that turn a feature of the CPU's kernel off.
+    #[doc(hidden)]
+    pub fn packed_mut(&mut self) -> &mut Packed {
+        &mut self.packed
     }
 
     /// Where its time has gone so far.

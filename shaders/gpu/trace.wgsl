@@ -20,25 +20,13 @@ var<private> steps: u32;
 // byte, above their parent's mask of inner children. Leaf entries have the other three.
 alias Group = vec2u;
 
-struct Walk {
-  slabs: Slabs,
-  // A bit for each axis along which the ray rises, in every byte.
-  octant: u32,
-}
-
-fn walk_of(origin: vec3f, direction: vec3f) -> Walk {
-  let slabs = slabs_of(origin, direction);
-  let rises = select(vec3u(), vec3u(0x04040404u, 0x02020202u, 0x01010101u), slabs.scale >= vec3f());
-  return Walk(slabs, rises.x | rises.y | rises.z);
-}
-
 // The first hit. A shadow ray may get any opaque one in its place.
 fn trace(ray: Ray, is_shadow: bool) -> Hit {
   var best = miss_of(ray);
   for (var i = 0u; i < params.loose_count; i++) {
     steps += 1u;
     let object = heap_word(params.loose_objects, i);
-    try_shape(ray, load_shape(object + OBJECT_ROWS), object, &best);
+    try_loose_shape(ray, load_shape(object + OBJECT_ROWS), object, &best);
   }
   if !HAS_TREE || (is_shadow && is_opaque(best)) {
     return best;
@@ -50,7 +38,7 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
   var instance = NOTHING;
   var instance_height = 0u;
   var local_ray = MeshRay();
-  var walk = walk_of(ray.origin, ray.direction);
+  var slabs = slabs_of(ray.origin, ray.direction);
   var nodes = Group(heap_word(batch.trees, 0u), 0x80000000u);
   var leaves = Group();
   loop {
@@ -62,8 +50,8 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
         stack[height] = nodes;
         height += 1u;
       }
-      let slot = (bit - 24u) ^ (walk.octant & 7u);
-      let groups = visit_node(nodes.x + NODE_ROWS * countOneBits(nodes.y & ~(0xffffffffu << slot)), walk, best.distance);
+      let slot = (bit - 24u) ^ slabs.octant ^ 7u;
+      let groups = visit_node(nodes.x + NODE_ROWS * countOneBits(nodes.y & ~(0xffffffffu << slot)), slabs, best.distance);
       nodes = groups.xy;
       leaves = groups.zw;
     }
@@ -84,11 +72,11 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
           instance = object;
           instance_height = height;
           local_ray = mesh_ray(placed.to_mesh, ray.origin, ray.direction);
-          walk = walk_of(local_ray.origin, local_ray.direction);
+          slabs = slabs_of(local_ray.origin, local_ray.direction);
           nodes = Group(heap_word(batch.trees, 1u + placed.mesh), 0x80000000u);
           leaves = Group();
         } else {
-          try_shape(ray, load_shape(object + OBJECT_ROWS), object, &best);
+          try_hit(ray, Hit(hit_shape(load_shape(object + OBJECT_ROWS), ray), object, 0u), &best);
         }
       }
       if is_shadow && is_opaque(best) {
@@ -102,7 +90,7 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
       }
       if HAS_MESHES && (instance != NOTHING) & (height == instance_height) {
         instance = NOTHING;
-        walk = walk_of(ray.origin, ray.direction);
+        slabs = slabs_of(ray.origin, ray.direction);
       }
       height -= 1u;
       let group = stack[height];
@@ -116,7 +104,10 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
 fn try_triangle(ray: Ray, local_ray: MeshRay, instance: u32, address: u32, best: ptr<function, Hit>) {
   let first = heap_row(address, 0u);
   let crossing = cross_triangle(local_ray, bitcast<vec3f>(first.xyz), color_row(address + 1u).xyz, color_row(address + 2u).xyz);
-  let hit = Hit(crossing.distance, instance, first.w);
+  try_hit(ray, Hit(crossing.distance, instance, first.w), best);
+}
+
+fn try_hit(ray: Ray, hit: Hit, best: ptr<function, Hit>) {
   if is_between(hit, ray.after, *best) {
     *best = hit;
   }
@@ -127,20 +118,21 @@ fn bytes_of(word: u32) -> vec4u {
 }
 
 // The groups of inner nodes and of leaf entries whose boxes the ray meets before `far`.
-fn visit_node(address: u32, walk: Walk, far: f32) -> vec4u {
+fn visit_node(address: u32, slabs: Slabs, far: f32) -> vec4u {
   let head = heap_row(address, 0u);
   let links = heap_row(address, 1u);
-  let corner = bitcast<vec3f>(head.xyz) * walk.slabs.scale;
-  let scale = bitcast<vec3f>(bytes_of(head.w).xyz << vec3u(23u)) * walk.slabs.scale;
+  let corner = bitcast<vec3f>(head.xyz) * slabs.scale;
+  let scale = bitcast<vec3f>(bytes_of(head.w).xyz << vec3u(23u)) * slabs.scale;
   // Planes are measured from the node's corner, which adds the rounding of the node's whole size.
   let margin = abs(scale) * (256.0 * ROUNDING);
-  let near_shift = corner + walk.slabs.near_shift - margin;
-  let far_shift = corner + walk.slabs.far_shift + margin;
-  let x = near_planes_first(heap_row(address, 2u), walk.slabs.scale.x);
-  let y = near_planes_first(heap_row(address, 3u), walk.slabs.scale.y);
-  let z = near_planes_first(heap_row(address, 4u), walk.slabs.scale.z);
-  let hits = visit_four(vec3u(x.x, y.x, z.x), vec3u(x.z, y.z, z.z), links.z, scale, near_shift, far_shift, far, walk.octant)
-    | visit_four(vec3u(x.y, y.y, z.y), vec3u(x.w, y.w, z.w), links.w, scale, near_shift, far_shift, far, walk.octant);
+  let near_shift = corner + slabs.near_shift - margin;
+  let far_shift = corner + slabs.far_shift + margin;
+  let x = near_planes_first(heap_row(address, 2u), slabs.scale.x);
+  let y = near_planes_first(heap_row(address, 3u), slabs.scale.y);
+  let z = near_planes_first(heap_row(address, 4u), slabs.scale.z);
+  let octant = (slabs.octant ^ 7u) * 0x01010101u;
+  let hits = visit_four(vec3u(x.x, y.x, z.x), vec3u(x.z, y.z, z.z), links.z, scale, near_shift, far_shift, far, octant)
+    | visit_four(vec3u(x.y, y.y, z.y), vec3u(x.w, y.w, z.w), links.w, scale, near_shift, far_shift, far, octant);
   return vec4u(links.x, (hits & 0xff000000u) | (head.w >> 24u), links.y, hits & 0x00ffffffu);
 }
 

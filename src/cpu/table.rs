@@ -89,7 +89,7 @@ impl<const WORDS: usize> Table<WORDS> {
         if chosen.any_true() {
             records.write(&mut View { s, table: self, place: Packed(end, chosen) });
         }
-        end + chosen.to_bitmask().count_ones() as usize
+        end + count_of::<S>(chosen)
     }
 }
 
@@ -128,8 +128,9 @@ impl<S: Simd, const WORDS: usize> WordsMut<S> for View<S, &mut Table<WORDS>, Gro
 impl<S: Simd, const WORDS: usize> WordsMut<S> for View<S, &mut Table<WORDS>, Picked<'_>> {
     #[inline(always)]
     fn set_word(&mut self, word: usize, value: S::u32s) {
+        // Spare lanes land past the last record.
         for lane in 0..S::u32s::LEN {
-            self.table.columns[word].0[self.place.0[lane] % BATCH] = value[lane];
+            self.table.columns[word].0[self.place.0.get(lane).map_or(BATCH, |index| index % BATCH)] = value[lane];
         }
     }
 }

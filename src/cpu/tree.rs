@@ -4,21 +4,27 @@
 //! - a node: lower x, upper x, lower y, upper y, lower z, upper z, and links;
 //! - triangles: x, y and z of each corner, and their indices;
 //! - shapes: the words of their `Shape` records, and their objects.
+//!
+//! A leaf's items are in the order of their indices or objects.
 
 use bytemuck::{Pod, Zeroable};
+use glam::Vec3A;
 use obvhs::aabb::Aabb;
-use obvhs::bvh2::Bvh2;
 use rayon::prelude::*;
 
 use super::table::words_of;
 use crate::kernel::host;
-use crate::kernel::runtime::MAX_LANES;
-use crate::pack::{Packed, bvh};
+use crate::kernel::runtime::*;
+use crate::pack::bvh::{self, Item, Tree};
+use crate::pack::{Bounded, Packed};
 use crate::{Error, Result};
 
 pub const NODE_VECTORS: usize = 7;
 pub const TRIANGLE_VECTORS: usize = 10;
 pub const SHAPE_VECTORS: usize = words_of::<host::Shape>() + 1;
+
+/// Entering an instance costs about as much as testing this many leaves.
+const INSTANCE_COST: usize = 4;
 
 /// The most links that a walk may have to remember.
 pub const MAX_STACK: usize = 960;
@@ -74,41 +80,86 @@ pub struct Forest {
 impl Forest {
     pub fn new(scene: &Packed, lanes: usize) -> Result<Self> {
         let triangles: Vec<_> = scene.meshes.iter().map(|mesh| mesh.triangles(&scene.heap)).collect();
-        let plans: Vec<_> = triangles.par_iter().map(|mesh| Plan::new(&mesh.boxes(), lanes, |_| false)).collect();
-        let boxes: Vec<_> = scene.bounded.iter().map(|item| item.bounds).collect();
-        let top = Plan::new(&boxes, lanes, |item| scene.bounded[item as usize].mesh.is_some());
+        let mut items: Vec<_> = triangles.par_iter().map(|mesh| mesh.items()).collect();
+        let meshes: Vec<_> = items.par_iter_mut().map(|items| bvh::build(items, lanes)).collect();
+        let lanes_for = |item: &Bounded| if item.mesh.is_some() { INSTANCE_COST * lanes } else { 1 };
+        let mut objects: Vec<_> =
+            (0..).zip(&scene.bounded).map(|(id, item)| Item::new(id, item.bounds, lanes_for(item))).collect();
+        let top = if objects.is_empty() { Tree::Node(Vec::new()) } else { bvh::build(&mut objects, lanes) };
 
-        let stack_size = top.stack_size + plans.iter().map(|plan| plan.stack_size).max().unwrap_or(0);
-        let vectors =
-            top.vectors(SHAPE_VECTORS) + plans.iter().map(|plan| plan.vectors(TRIANGLE_VECTORS)).sum::<usize>();
+        let stack_size = stack_size(&top) + meshes.iter().map(stack_size).max().unwrap_or(0);
+        let sizes: Vec<_> = meshes.iter().map(|tree| size(tree, TRIANGLE_VECTORS)).collect();
+        let vectors = size(&top, SHAPE_VECTORS) + sizes.iter().sum::<usize>();
         if stack_size > MAX_STACK || vectors >= 1 << Link::INDEX_BITS {
             return Err(Error::Invalid("the scene's tree is too large for the CPU backend".into()));
         }
         let mut lines = vec![CacheLine::zeroed(); (vectors * lanes).div_ceil(16)];
         let mut space = Space { words: bytemuck::cast_slice_mut(&mut lines), first_vector: 0, lanes };
 
-        let parts: Vec<_> = plans.iter().map(|plan| space.take(plan.vectors(TRIANGLE_VECTORS))).collect();
-        let write_mesh = |((plan, mesh), space): ((&Plan, &crate::pack::Triangles), Space)| {
-            let triangle = |index: u32| -> [u32; TRIANGLE_VECTORS] {
-                let corners: [u32; 9] = bytemuck::cast(mesh.get(index));
-                std::array::from_fn(|word| corners.get(word).copied().unwrap_or(index))
-            };
-            plan.write(space, Link::MESH_NODE, Link::TRIANGLES, triangle)
-        };
-        let roots: Vec<Link> = plans.par_iter().zip(&triangles).zip(parts).map(write_mesh).collect();
-        let shape = |item: u32| -> [u32; SHAPE_VECTORS] {
-            let object = scene.bounded[item as usize].object;
-            let words: &[u32] = scene.heap.slice(object + host::OBJECT_ROWS, SHAPE_VECTORS - 1);
-            std::array::from_fn(|word| words.get(word).copied().unwrap_or(object))
-        };
-        let root = top.write(space, Link::TOP_NODE, Link::SHAPES, shape);
+        let parts: Vec<_> = sizes.iter().map(|size| space.take(*size)).collect();
+        let roots = meshes.par_iter().zip(&triangles).zip(parts).map(|((tree, mesh), mut space)| {
+            space.write(tree, Link::MESH_NODE, &|space, items| {
+                let triangles = items
+                    .iter()
+                    .map(|item| with_name::<TRIANGLE_VECTORS>(bytemuck::cast_slice(&mesh.get(item.id)), item.id));
+                space.add(Link::TRIANGLES, triangles.cycle())
+            })
+        });
+        let roots: Vec<Link> = roots.collect();
+        let root = space.write(&top, Link::TOP_NODE, &|space, items| {
+            if scene.bounded[items[0].id as usize].mesh.is_some() {
+                return Link::new(Link::INSTANCE, items[0].id as usize);
+            }
+            let objects = items.iter().map(|item| scene.bounded[item.id as usize].object);
+            let shapes = objects.map(|object| {
+                with_name::<SHAPE_VECTORS>(scene.heap.slice(object + host::OBJECT_ROWS, SHAPE_VECTORS - 1), object)
+            });
+            space.add(Link::SHAPES, shapes.cycle())
+        });
         let instances = scene.bounded.iter().map(|item| (item.object, item.mesh.map_or(Link::END, |mesh| roots[mesh])));
         Ok(Self { lines, root, instances: instances.collect(), stack_size })
     }
 
     #[inline(always)]
-    pub fn words(&self) -> &[u32] {
-        bytemuck::cast_slice(&self.lines)
+    pub fn vectors<S: Simd>(&self, s: S, link: Link, count: usize) -> Vectors<'_, S> {
+        let words: &[u32] = bytemuck::cast_slice(&self.lines);
+        Vectors(s, &words[link.index() * S::u32s::LEN..(link.index() + count) * S::u32s::LEN])
+    }
+
+    /// Starts loading a node, or most of a leaf.
+    #[inline(always)]
+    pub fn prefetch<S: Simd>(&self, link: Link) {
+        #[cfg(target_arch = "x86_64")]
+        for line in 0..(NODE_VECTORS * S::u32s::LEN).div_ceil(16) {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            let address = self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN + 16 * line);
+            // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = link;
+    }
+}
+
+/// A node or a leaf.
+pub struct Vectors<'a, S>(S, &'a [u32]);
+
+impl<S: Simd> Vectors<'_, S> {
+    #[inline(always)]
+    pub fn lanes(&self, index: usize) -> &[u32] {
+        &self.1[index * S::u32s::LEN..][..S::u32s::LEN]
+    }
+
+    #[inline(always)]
+    pub fn floats(&self, index: usize) -> S::f32s {
+        self.word(index).bitcast()
+    }
+}
+
+impl<S: Simd> Words<S> for Vectors<'_, S> {
+    #[inline(always)]
+    fn word(&self, index: usize) -> S::u32s {
+        S::u32s::from_slice(self.0, self.lanes(index))
     }
 }
 
@@ -126,144 +177,49 @@ impl Space<'_> {
         self.first_vector += vectors;
         Self { words, first_vector: self.first_vector - vectors, lanes: self.lanes }
     }
-}
 
-/// A wide tree's shape, before it has a place.
-struct Plan {
-    root: Child,
-    /// A run of `children` for each node.
-    nodes: Vec<std::ops::Range<u32>>,
-    children: Vec<(Aabb, Child)>,
-    /// A run of `items` for each leaf.
-    leaves: Vec<std::ops::Range<u32>>,
-    items: Vec<u32>,
-    stack_size: usize,
-}
+    /// Lays records side by side, one in each lane. A leaf fills its spare lanes with repeats, which change no hit.
+    fn add<const N: usize>(&mut self, kind: u32, records: impl Iterator<Item = [u32; N]>) -> Link {
+        let Self { words, first_vector, lanes } = self.take(N);
+        for (lane, record) in records.take(lanes).enumerate() {
+            record.into_iter().enumerate().for_each(|(vector, word)| words[vector * lanes + lane] = word);
+        }
+        Link::new(kind, first_vector)
+    }
 
-#[derive(Clone, Copy)]
-enum Child {
-    Nothing,
-    Node(u32),
-    Leaf(u32),
-    Instance(u32),
-}
-
-impl Plan {
-    fn new(boxes: &[Aabb], lanes: usize, is_instance: impl Fn(u32) -> bool) -> Self {
-        let mut plan = Self {
-            root: Child::Nothing,
-            nodes: vec![],
-            children: vec![],
-            leaves: vec![],
-            items: vec![],
-            stack_size: 0,
+    /// Lays a tree out depth first, and returns the link to its root.
+    fn write(&mut self, tree: &Tree, node_kind: u32, leaf: &impl Fn(&mut Space, &[Item]) -> Link) -> Link {
+        let children = match tree {
+            Tree::Leaf(items) => return leaf(self, items),
+            Tree::Node(children) => children,
         };
-        if !boxes.is_empty() {
-            let tree = bvh::build(boxes);
-            let mut sizes = vec![0; tree.nodes.len()];
-            measure(&tree, 0, &mut sizes, &is_instance);
-            (plan.root, plan.stack_size) = plan.widen(&tree, &sizes, 0, lanes);
-        }
-        plan
-    }
-
-    /// Returns the subtree, and the stack that it needs.
-    fn widen(&mut self, tree: &Bvh2, sizes: &[u32], node: usize, lanes: usize) -> (Child, usize) {
-        let opens = |node: usize| sizes[node] as usize > lanes && !tree.nodes[node].is_leaf();
-        if !opens(node) {
-            let start = self.items.len() as u32;
-            collect(tree, node, &mut self.items);
-            if sizes[node] as usize > lanes {
-                return (Child::Instance(self.items[start as usize]), 0);
-            }
-            self.leaves.push(start..self.items.len() as u32);
-            return (Child::Leaf(self.leaves.len() as u32 - 1), 0);
-        }
-        let mut members = vec![node];
-        let area = |node: usize| tree.nodes[node].aabb().half_area();
-        while members.len() < lanes
-            && let Some(largest) =
-                members.iter_mut().filter(|node| opens(**node)).max_by(|a, b| area(**a).total_cmp(&area(**b)))
-        {
-            *largest = tree.nodes[*largest].first_index as usize;
-            let sibling = *largest + 1;
-            members.push(sibling);
-        }
-        let (index, start) = (self.nodes.len() as u32, self.children.len());
-        self.nodes.push(start as u32..(start + members.len()) as u32);
-        self.children.extend(members.iter().map(|&member| (*tree.nodes[member].aabb(), Child::Nothing)));
-        let mut deepest = 0;
-        for (lane, &member) in members.iter().enumerate() {
-            let (child, stack) = self.widen(tree, sizes, member, lanes);
-            self.children[start + lane].1 = child;
-            deepest = deepest.max(stack);
-        }
-        (Child::Node(index), deepest + members.len())
-    }
-
-    fn vectors(&self, leaf_vectors: usize) -> usize {
-        self.nodes.len() * NODE_VECTORS + self.leaves.len() * leaf_vectors
-    }
-
-    /// Returns the link to the root.
-    fn write<const N: usize>(
-        &self,
-        mut space: Space,
-        node_kind: u32,
-        leaf_kind: u32,
-        item: impl Fn(u32) -> [u32; N] + Sync,
-    ) -> Link {
-        let (nodes, lanes) = (space.take(self.nodes.len() * NODE_VECTORS), space.lanes);
-        let link = |child: Child| match child {
-            Child::Nothing => Link::END,
-            Child::Node(index) => Link::new(node_kind, nodes.first_vector + index as usize * NODE_VECTORS),
-            Child::Leaf(index) => Link::new(leaf_kind, space.first_vector + index as usize * N),
-            Child::Instance(index) => Link::new(Link::INSTANCE, index as usize),
-        };
-        let nowhere = (Aabb::new(glam::Vec3A::INFINITY, glam::Vec3A::NEG_INFINITY), Child::Nothing);
-        for (words, run) in nodes.words.chunks_mut(NODE_VECTORS * lanes).zip(&self.nodes) {
-            let children = self.children[run.start as usize..run.end as usize].iter().chain([&nowhere; MAX_LANES]);
-            fill(
-                words,
-                children.map(|(Aabb { min, max }, child)| {
-                    let [a, b, c, d, e, f] = [min.x, max.x, min.y, max.y, min.z, max.z].map(f32::to_bits);
-                    [a, b, c, d, e, f, link(*child).0]
-                }),
-            );
-        }
-        // Spare lanes repeat the leaf's own items, which changes no hit.
-        space.words.par_chunks_mut(N * lanes).zip(&self.leaves).with_min_len(1024).for_each(|(words, run)| {
-            fill(words, self.items[run.start as usize..run.end as usize].iter().cycle().map(|&index| item(index)));
+        let mut node = self.take(NODE_VECTORS);
+        let children = children.iter().map(|(bounds, child)| (*bounds, self.write(child, node_kind, leaf)));
+        let nowhere = (Aabb::new(Vec3A::INFINITY, Vec3A::NEG_INFINITY), Link::END);
+        let records = children.chain(std::iter::repeat(nowhere)).map(|(Aabb { min, max }, link)| {
+            with_name::<NODE_VECTORS>(&[min.x, max.x, min.y, max.y, min.z, max.z].map(f32::to_bits), link.0)
         });
-        link(self.root)
+        node.add(node_kind, records)
     }
 }
 
-/// Lays records side by side, one in each lane.
-fn fill<const N: usize>(words: &mut [u32], records: impl Iterator<Item = [u32; N]>) {
-    let lanes = words.len() / N;
-    for (lane, record) in records.take(lanes).enumerate() {
-        record.into_iter().enumerate().for_each(|(vector, word)| words[vector * lanes + lane] = word);
+fn with_name<const N: usize>(words: &[u32], name: u32) -> [u32; N] {
+    std::array::from_fn(|word| words.get(word).copied().unwrap_or(name))
+}
+
+/// In vectors, at most.
+fn size(tree: &Tree, leaf_vectors: usize) -> usize {
+    match tree {
+        Tree::Leaf(_) => leaf_vectors,
+        Tree::Node(children) => {
+            NODE_VECTORS + children.iter().map(|(_, child)| size(child, leaf_vectors)).sum::<usize>()
+        }
     }
 }
 
-/// Counts the items under each node. An instance counts as too many for a leaf.
-fn measure(tree: &Bvh2, node: usize, sizes: &mut [u32], is_instance: &impl Fn(u32) -> bool) -> u32 {
-    let first = tree.nodes[node].first_index as usize;
-    sizes[node] = match tree.nodes[node].is_leaf() {
-        true if is_instance(tree.primitive_indices[first]) => u32::MAX,
-        true => 1,
-        false => measure(tree, first, sizes, is_instance).saturating_add(measure(tree, first + 1, sizes, is_instance)),
-    };
-    sizes[node]
-}
-
-fn collect(tree: &Bvh2, node: usize, items: &mut Vec<u32>) {
-    let first = tree.nodes[node].first_index as usize;
-    if tree.nodes[node].is_leaf() {
-        items.push(tree.primitive_indices[first]);
-    } else {
-        collect(tree, first, items);
-        collect(tree, first + 1, items);
+fn stack_size(tree: &Tree) -> usize {
+    match tree {
+        Tree::Leaf(_) => 0,
+        Tree::Node(children) => children.len() + children.iter().map(|(_, child)| stack_size(child)).max().unwrap_or(0),
     }
 }

@@ -2,33 +2,21 @@
 //!
 //! One ray's walk is a chain of cache misses and branches that no processor can predict. So many walks
 //! take turns: each waits in the list for the kind of thing that it visits next, and each list is worked
-//! off by a loop without such branches, whose turns the processor overlaps.
+//! off by a few short loops without such branches, whose turns the processor overlaps.
 
+use std::hint::select_unpredictable;
 use std::mem::offset_of;
 
 use bytemuck::Zeroable;
 
-use super::table::{Table, groups, words_of};
-use super::tree::{Forest, Link, MAX_STACK, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS};
+use super::stacks::{Stacks, WALKS, Walk};
+use super::table::{BATCH, Table, groups, words_of};
+use super::tree::{Forest, Link, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS, Vectors};
 use crate::kernel::host;
 use crate::kernel::lanes::{self, Globals, Hit, MeshRay, Ray, Shape, Slabs};
 use crate::kernel::runtime::*;
 
-/// The walks that take turns. Their stacks and rays fit the first-level cache.
-const WALKS: usize = 64;
-const STACK_SPACE: usize = 1 << u16::BITS;
-const _: () = assert!(WALKS * (MAX_STACK + 3 * MAX_LANES) <= STACK_SPACE);
-
 pub type Hits = Table<{ words_of::<host::Hit>() }>;
-
-/// A ray on its way through the forest.
-#[derive(Clone, Copy, Zeroable)]
-struct Walk {
-    next: Link,
-    ray: u16,
-    /// The first free place on its stack.
-    top: u16,
-}
 
 #[derive(Zeroable)]
 struct List {
@@ -42,28 +30,28 @@ impl List {
         self.walks[self.len % WALKS] = walk;
         self.len += 1;
     }
-}
 
-/// The links that walks have yet to follow, with the distance to each one's box.
-#[derive(Zeroable)]
-struct Stacks {
-    links: [u32; STACK_SPACE + MAX_LANES],
-    distances: [f32; STACK_SPACE + MAX_LANES],
-}
-
-impl Stacks {
+    /// Empties the list, and returns how many walks it had. They stay until others take their places.
     #[inline(always)]
-    fn pop(&self, walk: Walk) -> Walk {
-        let top = walk.top.wrapping_sub(1);
-        Walk { next: Link(self.links[usize::from(top)]), ray: walk.ray, top }
+    fn take(&mut self) -> usize {
+        std::mem::take(&mut self.len).min(WALKS)
+    }
+}
+
+/// A vector for each walk of a list, from one loop to the next.
+#[derive(Zeroable)]
+#[repr(align(64))]
+struct Results([u32; WALKS * MAX_LANES]);
+
+impl Results {
+    #[inline(always)]
+    fn get<S: Simd>(&self, s: S, place: usize) -> S::u32s {
+        S::u32s::from_slice(s, &self.0[place % WALKS * S::u32s::LEN..][..S::u32s::LEN])
     }
 
-    /// Pushes the `chosen` lanes, and returns the new top.
     #[inline(always)]
-    fn push<S: Simd>(&mut self, top: u16, chosen: S::mask32s, links: S::u32s, distances: S::f32s) -> u16 {
-        links.compress(chosen).store_slice(&mut self.links[usize::from(top)..][..S::u32s::LEN]);
-        distances.compress(chosen).store_slice(&mut self.distances[usize::from(top)..][..S::u32s::LEN]);
-        top.wrapping_add(chosen.to_bitmask().count_ones() as u16)
+    fn set<S: Simd>(&mut self, place: usize, vector: S::u32s) {
+        vector.store_slice(&mut self.0[place % WALKS * S::u32s::LEN..][..S::u32s::LEN]);
     }
 }
 
@@ -75,166 +63,110 @@ pub struct Walker {
     slabs: [Table<{ words_of::<host::Slabs>() }>; 2],
     mesh_rays: Table<{ words_of::<host::MeshRay>() }>,
     instances: Table<1>,
+    /// Each ray's stack, when it is empty.
+    bottoms: [u16; BATCH],
     /// The rays that have to walk.
-    waiting: [u32; super::table::BATCH + MAX_LANES],
+    waiting: [u32; BATCH + MAX_LANES],
     stacks: Stacks,
     /// By the kind of link, with both kinds of node in the first.
     lists: [List; 8],
+    results: Results,
 }
 
-/// What stays the same during a call.
-struct Query<'a, const WORDS: usize> {
-    globals: &'a Globals<'a>,
-    forest: &'a Forest,
+/// What to trace.
+pub struct Query<'a, const WORDS: usize> {
+    pub globals: &'a Globals<'a>,
+    pub forest: &'a Forest,
     /// Records that start with a `Ray`.
-    rays: &'a Table<WORDS>,
-    stop_at_opaque: bool,
-}
-
-/// A leaf's vectors.
-struct Vectors<'a, S>(S, &'a [u32]);
-
-impl<S: Simd> Words<S> for Vectors<'_, S> {
-    #[inline(always)]
-    fn word(&self, index: usize) -> S::u32s {
-        S::u32s::from_slice(self.0, &self.1[index * S::u32s::LEN..][..S::u32s::LEN])
-    }
-}
-
-impl<'a, S: Simd> Vectors<'a, S> {
-    #[inline(always)]
-    fn at(s: S, words: &'a [u32], link: Link, count: usize) -> Self {
-        Self(s, &words[link.index() * S::u32s::LEN..][..count * S::u32s::LEN])
-    }
-
-    #[inline(always)]
-    fn floats(&self, index: usize) -> S::f32s {
-        self.word(index).bitcast()
-    }
+    pub rays: &'a Table<WORDS>,
+    pub count: usize,
+    /// Any opaque hit will do in place of the first.
+    pub shadows: bool,
 }
 
 impl Walker {
-    /// Fills `hits` for the first `count` records of `rays` that are `wanted`. A shadow ray may get any opaque
-    /// hit in place of the first.
+    /// Fills `hits` for the rays that are `wanted`, given the first index of their group.
     #[inline(always)]
-    #[expect(clippy::too_many_arguments)]
     pub fn trace<S: Simd, const WORDS: usize>(
         &mut self,
         s: S,
-        globals: &Globals,
-        forest: &Forest,
-        rays: &Table<WORDS>,
-        count: usize,
-        shadows: bool,
+        query: &Query<WORDS>,
         wanted: impl Fn(usize) -> S::mask32s,
     ) {
-        let query = Query { globals, forest, rays, stop_at_opaque: shadows };
+        let globals = query.globals;
+        hit_loose(s, query, &mut self.hits);
+        if !globals.overrides.has_tree {
+            return;
+        }
         let mut waiting = 0;
-        for (first, present) in groups(s, count) {
-            let ray: Ray<S> = rays.group(s, first);
-            let hit = hit_loose(s, globals, present, ray);
-            self.hits.set_group(s, first, &hit);
-            if globals.overrides.has_tree {
-                let mut walks = present & wanted(first);
-                if shadows {
-                    walks &= !lanes::is_opaque(s, globals, present, hit);
-                }
-                self.slabs[0].set_group(s, first, &lanes::slabs_of(s, globals, walks, ray.origin, ray.direction));
-                (lane_indices(s) + first as u32)
-                    .compress(walks)
-                    .store_slice(&mut self.waiting[waiting..][..S::u32s::LEN]);
-                waiting += walks.to_bitmask().count_ones() as usize;
+        for (first, present) in groups(s, query.count) {
+            let ray: Ray<S> = query.rays.group(s, first);
+            let mut walks = present & wanted(first);
+            if query.shadows {
+                walks &= !lanes::is_opaque(s, globals, present, &self.hits.group(s, first));
             }
+            self.slabs[0].set_group(s, first, &lanes::slabs_of(s, globals, walks, ray.origin, ray.direction));
+            (lane_indices(s) + first as u32).compress(walks).store_slice(&mut self.waiting[waiting..][..S::u32s::LEN]);
+            waiting += count_of::<S>(walks);
         }
-        if waiting > 0 {
-            walk_all(s, self, &query, waiting);
-        }
+        walk_all(s, self, query, waiting);
     }
 
     #[inline(always)]
     fn enlist(&mut self, walk: Walk) {
         self.lists[if walk.next.is_node() { 0 } else { walk.next.kind() as usize }].push(walk);
     }
-
-    /// Takes the first of a leaf's hits that improves on the best so far, and moves the walk on.
-    #[inline(always)]
-    fn settle<S: Simd, const WORDS: usize>(&mut self, s: S, query: &Query<WORDS>, mut walk: Walk, found: Hit<S>) {
-        let (globals, all, index) = (query.globals, splat_bool(s, true), usize::from(walk.ray));
-        let after = query.rays.splat::<S, Ray<S>>(s, index).after;
-        let best: Hit<S> = self.hits.splat(s, index);
-        if (found.distance.simd_ge(after.distance) & found.distance.simd_le(best.distance)).any_true() {
-            let better = lanes::is_between(s, globals, all, found, after, best);
-            let distance = better.select(found.distance, best.distance).reduce_min();
-            let mut nearest = lanes_of::<S>(better & found.distance.simd_eq(distance));
-            if let Some(first) = nearest.next() {
-                let ids = |lane: usize| (found.object[lane], found.triangle[lane]);
-                let (object, triangle) = nearest.map(ids).fold(ids(first), Ord::min);
-                self.hits.set(index, bytemuck::cast(host::Hit { distance, object, triangle }));
-                if query.stop_at_opaque && lanes::is_opaque(s, globals, all, self.hits.splat(s, index)).any_true() {
-                    walk.top = walk.top - walk.top % stack_stride(query.forest) + 1;
-                } else {
-                    walk.top = self.drop_beyond(s, walk.top, stack_stride(query.forest), distance);
-                }
-            }
-        }
-        self.enlist(self.stacks.pop(walk));
-    }
-
-    /// Takes the boxes that start beyond a distance off a stack, and returns the new top.
-    #[inline(always)]
-    fn drop_beyond<S: Simd>(&mut self, s: S, top: u16, stride: u16, distance: f32) -> u16 {
-        let bottom = top - top % stride + 1;
-        let mut kept = bottom;
-        for (first, present) in groups(s, usize::from(top - bottom)) {
-            let at = usize::from(bottom) + first..usize::from(bottom) + first + S::u32s::LEN;
-            let (links, distances) = (
-                S::u32s::from_slice(s, &self.stacks.links[at.clone()]),
-                S::f32s::from_slice(s, &self.stacks.distances[at]),
-            );
-            kept = self.stacks.push::<S>(kept, present & distances.simd_le(distance), links, distances);
-        }
-        kept
-    }
-}
-
-/// An odd number of cache lines, so that the stacks fall in different sets.
-#[inline(always)]
-fn stack_stride(forest: &Forest) -> u16 {
-    (((forest.stack_size + 1).div_ceil(16) + 1) | 1) as u16 * 16
 }
 
 /// Tests the objects that are in no tree, with a ray in each lane.
-#[inline(always)]
-fn hit_loose<S: Simd>(s: S, globals: &Globals, live: S::mask32s, ray: Ray<S>) -> Hit<S> {
+#[simd]
+fn hit_loose<S: Simd, const WORDS: usize>(s: S, query: &Query<WORDS>, hits: &mut Hits) {
+    let (globals, all) = (query.globals, splat_bool(s, true));
     let params: &host::Params = bytemuck::cast_ref(&globals.params);
-    let mut best = lanes::miss_of(s, globals, live, ray);
+    for (first, _) in groups(s, query.count) {
+        hits.set_group(s, first, &lanes::miss_of(s, globals, all, &query.rays.group(s, first)));
+    }
     for index in 0..params.loose_count {
         let object = globals.memory.record(params.loose_objects + index / 4)[index as usize % 4];
         let shape = Shape::read(&Same(s, globals.memory.record(object + host::OBJECT_ROWS)));
-        lanes::try_shape(s, globals, splat_bool(s, true), ray, shape, splat_u32(s, object), &mut best);
+        for (first, _) in groups(s, query.count) {
+            let mut best = hits.group(s, first);
+            lanes::try_loose_shape(
+                s,
+                globals,
+                all,
+                &query.rays.group(s, first),
+                &shape,
+                splat_u32(s, object),
+                &mut best,
+            );
+            hits.set_group(s, first, &best);
+        }
     }
-    best
 }
 
 #[simd]
 fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>, count: usize) {
     let ended = Link::END.kind() as usize;
     walker.lists[ended].len = 0;
-    for place in 0..WALKS as u16 {
-        let top = place * stack_stride(query.forest);
-        walker.stacks.links[usize::from(top)] = Link::END.0;
-        walker.lists[ended].push(Walk { next: Link::END, ray: 0, top });
+    for place in 0..WALKS.min(count) {
+        let walk = walker.stacks.ended_walk(place, query.forest.stack_size);
+        walker.lists[ended].push(walk);
     }
     let mut started = 0;
-    while started < count || walker.lists[ended].len < WALKS {
+    while started < count || walker.lists[ended].len < WALKS.min(count) {
         // Waiting rays take over the stacks of those that have ended.
-        while started < count && walker.lists[ended].len > 0 {
+        for _ in 0..walker.lists[ended].len.min(count - started) {
             walker.lists[ended].len -= 1;
-            let top = walker.lists[ended].walks[walker.lists[ended].len % WALKS].top + 1;
-            walker.enlist(Walk { next: query.forest.root, ray: walker.waiting[started] as u16, top });
+            let bottom = walker.lists[ended].walks[walker.lists[ended].len % WALKS].top + 1;
+            let ray = walker.waiting[started % BATCH] as u16;
+            walker.bottoms[usize::from(ray) % BATCH] = bottom;
+            walker.enlist(Walk { next: query.forest.root, ray, top: bottom });
             started += 1;
         }
-        visit_nodes(s, walker, query.forest);
+        // Most walks meet a few nodes for each leaf, and longer lists waste less at their ends.
+        visit_nodes(s, walker, query.forest, query.shadows);
+        visit_nodes(s, walker, query.forest, query.shadows);
         visit_shapes(s, walker, query);
         if query.globals.overrides.has_meshes {
             enter_instances(s, walker, query);
@@ -243,141 +175,215 @@ fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Quer
     }
 }
 
+/// The distance at which a walk's ray enters each child of its node, as bits, and the children that it misses.
 #[inline(always)]
-fn visit_nodes<S: Simd>(s: S, walker: &mut Walker, forest: &Forest) {
-    let words = forest.words();
-    let mut leaving = [Walk::zeroed(); WALKS];
-    let (mut stayed, mut left) = (0, 0);
-    for place in 0..walker.lists[0].len.min(WALKS) {
-        let walk = walker.lists[0].walks[place];
-        let (node, index) = (Vectors::at(s, words, walk.next, NODE_VECTORS), usize::from(walk.ray));
-        let table = &walker.slabs[walk.next.kind() as usize % 2];
-        let slabs: Slabs<S> = table.splat(s, index);
-        // Positive floats order as their bits do, and integer comparisons are faster.
-        let mut entry = splat_i32(s, 0);
-        let mut exit = walker.hits.splat::<S, Hit<S>>(s, index).distance.bitcast::<S::i32s>();
-        for axis in 0..3 {
-            let falls = (table.word(offset_of!(host::Slabs, scale) / 4 + axis, index) >> 31) as usize;
-            entry = entry.max(
-                node.floats(2 * axis + falls).mul_add(slabs.scale[axis], slabs.near_shift[axis]).bitcast::<S::i32s>(),
-            );
-            exit = exit.min(
-                node.floats(2 * axis + 1 - falls)
-                    .mul_add(slabs.scale[axis], slabs.far_shift[axis])
-                    .bitcast::<S::i32s>(),
-            );
+fn test_boxes<S: Simd>(s: S, walker: &Walker, node: &Vectors<S>, walk: Walk) -> (S::i32s, S::mask32s) {
+    let (table, index) = (&walker.slabs[walk.next.kind() as usize % 2], usize::from(walk.ray));
+    let slabs: Slabs<S> = table.splat(s, index);
+    let octant = table.word(offset_of!(host::Slabs, octant) / 4, index) as usize;
+    // Positive floats order as their bits do, and integer comparisons are faster.
+    let mut entry = splat_i32(s, 0);
+    let mut exit = walker.hits.splat::<S, Hit<S>>(s, index).distance.bitcast::<S::i32s>();
+    for axis in 0..3 {
+        let falls = octant >> (2 - axis) & 1;
+        entry = entry
+            .max(node.floats(2 * axis + falls).mul_add(slabs.scale[axis], slabs.near_shift[axis]).bitcast::<S::i32s>());
+        exit = exit.min(
+            node.floats(2 * axis + (falls ^ 1)).mul_add(slabs.scale[axis], slabs.far_shift[axis]).bitcast::<S::i32s>(),
+        );
+    }
+    (entry, entry.simd_gt(exit))
+}
+
+#[simd]
+fn visit_nodes<S: Simd>(s: S, walker: &mut Walker, forest: &Forest, any_order: bool) {
+    let count = walker.lists[0].take();
+    if any_order {
+        for place in 0..count {
+            let walk = walker.lists[0].walks[place];
+            let node = forest.vectors(s, walk.next, NODE_VECTORS);
+            let (_, missed) = test_boxes(s, walker, &node, walk);
+            walker.lists[0].walks[place].top = walker.stacks.push_links::<S>(walk.top, !missed, node.word(6));
         }
-        let met = !entry.simd_gt(exit);
-
-        // The nearest child goes on top. Its lane rides in the low bits of its distance.
-        let keys = (entry.bitcast::<S::u32s>() & !(S::u32s::LEN as u32 - 1)) | lane_indices(s);
-        let nearest = met.select(keys, splat_u32(s, u32::MAX)).reduce_min();
-        let top = walker.stacks.push::<S>(walk.top, met & !keys.simd_eq(nearest), node.word(6), entry.bitcast());
-        let child = Walk { next: Link(node.1[6 * S::u32s::LEN + nearest as usize % S::u32s::LEN]), top, ..walk };
-        let moved = std::hint::select_unpredictable(nearest == u32::MAX, walker.stacks.pop(walk), child);
-
-        prefetch(words, moved.next.index() * S::u32s::LEN);
-        walker.lists[0].walks[stayed % WALKS] = moved;
-        leaving[left % WALKS] = moved;
-        stayed += usize::from(moved.next.is_node());
-        left += usize::from(!moved.next.is_node());
+    } else {
+        // A child's key is its distance, with its lane in the low bits.
+        for place in 0..count {
+            let walk = walker.lists[0].walks[place];
+            let (entry, missed) = test_boxes(s, walker, &forest.vectors(s, walk.next, NODE_VECTORS), walk);
+            let keys = (entry.bitcast::<S::u32s>() & !(S::u32s::LEN as u32 - 1)) | lane_indices(s);
+            walker.results.set::<S>(place, keys | missed.to_vector().bitcast::<S::u32s>());
+        }
+        for place in 0..count {
+            let (walk, keys) = (walker.lists[0].walks[place], walker.results.get(s, place));
+            let node = forest.vectors(s, walk.next, NODE_VECTORS);
+            walker.lists[0].walks[place].top = walker.stacks.push_nearest_last::<S>(walk.top, node.lanes(6), keys);
+        }
     }
-    walker.lists[0].len = stayed;
-    for walk in &leaving[..left.min(WALKS)] {
-        walker.lists[walk.next.kind() as usize].push(*walk);
+
+    let mut leaving = 0;
+    let mut staying = 0;
+    for place in 0..count {
+        let walk = walker.stacks.pop(walker.lists[0].walks[place]);
+        forest.prefetch::<S>(walk.next);
+        walker.lists[0].walks[staying % WALKS] = walk;
+        walker.lists[1].walks[leaving % WALKS] = walk;
+        staying += usize::from(walk.next.is_node());
+        leaving += usize::from(!walk.next.is_node());
     }
-}
-
-#[inline(always)]
-fn prefetch(words: &[u32], index: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..4 {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(words.as_ptr().wrapping_add(index + 16 * line).cast()) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (words, index);
-}
-
-/// Empties a list. A walk that joins it again lands on a place that has been read already.
-#[inline(always)]
-fn drain(walker: &mut Walker, kind: u32) -> std::ops::Range<usize> {
-    0..std::mem::take(&mut walker.lists[kind as usize].len).min(WALKS)
-}
-
-#[inline(always)]
-fn visit_shapes<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>) {
-    for place in drain(walker, Link::SHAPES) {
-        let walk = walker.lists[Link::SHAPES as usize].walks[place];
-        let leaf = Vectors::at(s, query.forest.words(), walk.next, SHAPE_VECTORS);
-        let ray: Ray<S> = query.rays.splat(s, usize::from(walk.ray));
-        let distance = lanes::hit_shape(
-            s,
-            query.globals,
-            splat_bool(s, true),
-            Shape::read(&leaf),
-            ray.origin,
-            ray.direction,
-            ray.after.distance,
-        );
-        walker.settle(
-            s,
-            query,
-            walk,
-            Hit { distance, object: leaf.word(SHAPE_VECTORS - 1), triangle: splat_u32(s, 0) },
-        );
+    walker.lists[0].len = staying;
+    for place in 0..leaving.min(WALKS) {
+        let walk = walker.lists[1].walks[place];
+        walker.lists[walk.next.kind() as usize].push(walk);
     }
 }
 
+/// The hits between which a walk looks for a better one.
 #[inline(always)]
-fn visit_triangles<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>) {
-    for place in drain(walker, Link::TRIANGLES) {
-        let walk = walker.lists[Link::TRIANGLES as usize].walks[place];
-        let (leaf, index) = (Vectors::at(s, query.forest.words(), walk.next, TRIANGLE_VECTORS), usize::from(walk.ray));
-        // What the shader's `axis_last` does with selects, the order of the loads does here.
-        let axes = match walker.mesh_rays.word(offset_of!(host::MeshRay, axis) / 4, index) {
-            0 => [1, 2, 0],
-            1 => [2, 0, 1],
-            _ => [0, 1, 2],
+fn bounds<S: Simd, const WORDS: usize>(s: S, walker: &Walker, query: &Query<WORDS>, walk: Walk) -> (Hit<S>, Hit<S>) {
+    (query.rays.splat::<S, Ray<S>>(s, walk.ray.into()).after, walker.hits.splat(s, walk.ray.into()))
+}
+
+/// Works off a list of leaves. `test` gives the distances to a leaf's items, and `hits` adds their names.
+#[inline(always)]
+fn visit_leaves<S: Simd, const WORDS: usize>(
+    s: S,
+    walker: &mut Walker,
+    query: &Query<WORDS>,
+    kind: u32,
+    test: impl Fn(&Walker, Walk) -> S::f32s,
+    hits: impl Fn(&Walker, Walk, S::f32s) -> Hit<S>,
+) {
+    let (globals, all, list) = (query.globals, splat_bool(s, true), kind as usize);
+    let count = walker.lists[list].take();
+    for place in 0..count {
+        let distances = test(walker, walker.lists[list].walks[place]);
+        walker.results.set::<S>(place, distances.bitcast());
+    }
+
+    let (mut promising, mut found) = ([0u8; WALKS], 0);
+    for place in 0..count {
+        let (after, best) = bounds(s, walker, query, walker.lists[list].walks[place]);
+        let distances: S::f32s = walker.results.get(s, place).bitcast();
+        promising[found % WALKS] = place as u8;
+        found += usize::from((distances.simd_ge(after.distance) & distances.simd_le(best.distance)).any_true());
+    }
+
+    for &place in &promising[..found.min(WALKS)] {
+        let place = usize::from(place) % WALKS;
+        let walk = walker.lists[list].walks[place];
+        let (after, best) = bounds(s, walker, query, walk);
+        let leaf = hits(walker, walk, walker.results.get(s, place).bitcast());
+        let better = lanes::is_between(s, globals, all, &leaf, &after, &best);
+        if !better.any_true() {
+            continue;
+        }
+        // Items are in the order of their names, so the first of the nearest wins a tie.
+        let distance = better.select(leaf.distance, best.distance).reduce_min();
+        let lane = (better & leaf.distance.simd_eq(distance)).to_bitmask().trailing_zeros() as usize % S::u32s::LEN;
+        let hit = host::Hit { distance, object: leaf.object[lane], triangle: leaf.triangle[lane] };
+        walker.hits.set(walk.ray.into(), bytemuck::cast(hit));
+        let bottom = walker.bottoms[usize::from(walk.ray) % BATCH];
+        walker.lists[list].walks[place].top = if query.shadows {
+            let blocked = lanes::is_opaque(s, globals, all, &walker.hits.splat(s, walk.ray.into())).any_true();
+            select_unpredictable(blocked, bottom, walk.top)
+        } else {
+            walker.stacks.drop_beyond(s, bottom, walk.top, distance)
         };
-        let mut corners = [[splat_f32(s, 0.0); 3]; 3];
-        for (turned, axis) in axes.into_iter().enumerate() {
-            let axis = usize::min(axis, 2);
-            let origin = f32::from_bits(walker.mesh_rays.word(offset_of!(host::MeshRay, origin) / 4 + axis, index));
-            for (corner, position) in corners.iter_mut().enumerate() {
-                position[turned] = leaf.floats(3 * corner + axis) - origin;
-            }
-        }
-        let (shear, [a, b, c]) = (walker.mesh_rays.splat::<S, MeshRay<S>>(s, index).shear, corners);
-        let distance = lanes::cross_turned_triangle(s, query.globals, splat_bool(s, true), shear, a, b, c).distance;
-        let object = splat_u32(s, walker.instances.word(0, index));
-        walker.settle(s, query, walk, Hit { distance, object, triangle: leaf.word(TRIANGLE_VECTORS - 1) });
     }
+
+    for place in 0..count {
+        let walk = walker.stacks.pop(walker.lists[list].walks[place]);
+        query.forest.prefetch::<S>(walk.next);
+        walker.enlist(walk);
+    }
+}
+
+#[simd]
+fn visit_shapes<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>) {
+    visit_leaves(
+        s,
+        walker,
+        query,
+        Link::SHAPES,
+        #[inline(always)]
+        |_, walk| {
+            let shapes = Shape::read(&query.forest.vectors(s, walk.next, SHAPE_VECTORS));
+            lanes::hit_shape(s, query.globals, splat_bool(s, true), &shapes, &query.rays.splat(s, walk.ray.into()))
+        },
+        #[inline(always)]
+        |_, walk, distance| {
+            let object = query.forest.vectors(s, walk.next, SHAPE_VECTORS).word(SHAPE_VECTORS - 1);
+            Hit { distance, object, triangle: splat_u32(s, 0) }
+        },
+    );
+}
+
+#[simd]
+fn visit_triangles<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>) {
+    visit_leaves(
+        s,
+        walker,
+        query,
+        Link::TRIANGLES,
+        #[inline(always)]
+        |walker, walk| {
+            let (leaf, index) = (query.forest.vectors(s, walk.next, TRIANGLE_VECTORS), usize::from(walk.ray));
+            // What the shader's `axis_last` does with selects, the order of the loads does here.
+            let last = walker.mesh_rays.word(offset_of!(host::MeshRay, axis) / 4, index).min(2) as usize;
+            let axes = [
+                select_unpredictable(last == 2, 0, last + 1),
+                select_unpredictable(last == 0, 2, last.wrapping_sub(1)),
+                last,
+            ];
+            let mut corners = [[splat_f32(s, 0.0); 3]; 3];
+            for (turned, axis) in axes.into_iter().enumerate() {
+                let origin =
+                    f32::from_bits(walker.mesh_rays.word(offset_of!(host::MeshRay, origin) / 4 + axis.min(2), index));
+                for (corner, position) in corners.iter_mut().enumerate() {
+                    position[turned] = leaf.floats(3 * corner + axis.min(2)) - origin;
+                }
+            }
+            let (shear, [a, b, c]) = (walker.mesh_rays.splat::<S, MeshRay<S>>(s, index).shear, corners);
+            lanes::cross_turned_triangle(s, query.globals, splat_bool(s, true), shear, a, b, c).distance
+        },
+        #[inline(always)]
+        |walker, walk, distance| {
+            let triangle = query.forest.vectors(s, walk.next, TRIANGLE_VECTORS).word(TRIANGLE_VECTORS - 1);
+            Hit { distance, object: splat_u32(s, walker.instances.word(0, walk.ray.into())), triangle }
+        },
+    );
 }
 
 /// Moves rays into their meshes' spaces, with a ray in each lane.
-#[inline(always)]
+#[simd]
 fn enter_instances<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>) {
     let (globals, all) = (query.globals, splat_bool(s, true));
-    let count = drain(walker, Link::INSTANCE).end;
+    let count = walker.lists[Link::INSTANCE as usize].take();
     for first in (0..count).step_by(S::u32s::LEN) {
         let (mut indices, mut objects) = ([0; MAX_LANES], [0; MAX_LANES]);
-        for lane in 0..S::u32s::LEN {
-            // Spare lanes repeat the last walk.
-            let walk = walker.lists[Link::INSTANCE as usize].walks[(first + lane).min(count - 1)];
+        let present = (count - first).min(S::u32s::LEN);
+        for lane in 0..present {
+            let walk = walker.lists[Link::INSTANCE as usize].walks[first + lane];
             let (object, root) = query.forest.instances[walk.next.index()];
             (indices[lane], objects[lane]) = (usize::from(walk.ray), object);
-            if first + lane < count {
-                walker.instances.set(indices[lane], [object]);
-                walker.enlist(Walk { next: root, ..walk });
-            }
+            walker.instances.set(indices[lane], [object]);
+            walker.enlist(Walk { next: root, ..walk });
         }
         let addresses = S::u32s::from_slice(s, &objects[..S::u32s::LEN]) + host::OBJECT_ROWS;
         let ray: Ray<S> = query.rays.gather(s, &indices);
-        let to_mesh = lanes::load_transform(s, globals, all, addresses);
-        let local = lanes::mesh_ray(s, globals, all, to_mesh, ray.origin, ray.direction);
-        walker.mesh_rays.scatter(s, &indices, &local);
-        walker.slabs[1].scatter(s, &indices, &lanes::slabs_of(s, globals, all, local.origin, local.direction));
+        let local = lanes::mesh_ray(
+            s,
+            globals,
+            all,
+            &lanes::load_transform(s, globals, all, addresses),
+            ray.origin,
+            ray.direction,
+        );
+        walker.mesh_rays.scatter(s, &indices[..present], &local);
+        walker.slabs[1].scatter(
+            s,
+            &indices[..present],
+            &lanes::slabs_of(s, globals, all, local.origin, local.direction),
+        );
     }
 }

@@ -9,7 +9,7 @@ use bytemuck::Zeroable;
 
 use super::table::{BATCH, Table, groups, words_of};
 use super::tree::Forest;
-use super::walk::{Hits, Walker};
+use super::walk::{Hits, Query, Walker};
 use crate::kernel::host::{self, Pixel};
 use crate::kernel::lanes::{self, Globals, Hit, Path, Shadow};
 use crate::kernel::runtime::*;
@@ -111,11 +111,7 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
         let paths = &batch.paths;
         batch.walker.trace(
             s,
-            globals,
-            forest,
-            paths,
-            count,
-            false,
+            &Query { globals, forest, rays: paths, count, shadows: false },
             #[inline(always)]
             |first| paths.words(s, offset_of!(host::Path, stage) / 4, first).simd_eq(host::STAGE_TRACE),
         );
@@ -148,7 +144,7 @@ fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize
             object: traced.select(found.object, after.object),
             triangle: traced.select(found.triangle, after.triangle),
         };
-        sorted.rays += u64::from(traced.to_bitmask().count_ones());
+        sorted.rays += count_of::<S>(traced) as u64;
 
         let missed = present & hit.object.simd_eq(host::NOTHING);
         let flags = globals.memory.heap_word(
@@ -180,7 +176,7 @@ fn shade<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, sorted: &Sorted) -
     for ((paths, hits), count) in batch.sorted.iter().zip(sorted.hits) {
         for (first, present) in groups(s, count) {
             let mut path: Path<S> = paths.group(s, first);
-            let gathered = lanes::shade(s, globals, present, &mut path, hits.group(s, first));
+            let gathered = lanes::shade(s, globals, present, &mut path, &hits.group(s, first));
             let [red, green, blue, background] = gathered.light;
             add_light::<S>(
                 &mut batch.light,
@@ -188,7 +184,7 @@ fn shade<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, sorted: &Sorted) -
                 path.slot,
                 gathered.light,
             );
-            let lit = present & lanes::carries_light(s, globals, present, gathered.shadow);
+            let lit = present & lanes::carries_light(s, globals, present, &gathered.shadow);
             shadows = batch.shadows.append(s, shadows, lit, &gathered.shadow);
             going_on = batch.paths.append(s, going_on, present & path.stage.simd_ne(host::STAGE_DONE), &path);
         }
@@ -203,11 +199,7 @@ fn trace_shadows<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut 
     while count > 0 {
         batch.walker.trace(
             s,
-            globals,
-            forest,
-            &batch.shadows,
-            count,
-            true,
+            &Query { globals, forest, rays: &batch.shadows, count, shadows: true },
             #[inline(always)]
             |_| splat_bool(s, true),
         );
@@ -219,8 +211,8 @@ fn trace_shadows<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut 
             let arrived = present & hit.object.simd_eq(host::NOTHING);
             add_light::<S>(&mut batch.light, arrived, shadow.slot, shadow.light);
             if globals.overrides.has_see_through {
-                lanes::cross_surface(s, globals, present & !arrived, &mut shadow, hit);
-                let lit = present & !arrived & lanes::carries_light(s, globals, present, shadow);
+                lanes::cross_surface(s, globals, present & !arrived, &mut shadow, &hit);
+                let lit = present & !arrived & lanes::carries_light(s, globals, present, &shadow);
                 going_on = batch.shadows.append(s, going_on, lit, &shadow);
             }
         }

@@ -42,6 +42,8 @@ pub struct Gpu {
     pub queue: wgpu::Queue,
     pub tuning: GpuTuning,
     pub arithmetic: Arithmetic,
+    /// Corrections cannot rely on `fma`.
+    pub split_products: bool,
     bindings: wgpu::BindGroupLayout,
     shader: (naga::Module, ModuleInfo),
     pipelines: Mutex<HashMap<Overrides, wgpu::ComputePipeline>>,
@@ -89,13 +91,14 @@ impl Gpu {
             queue,
             tuning,
             arithmetic: Arithmetic::Plain,
+            split_products: false,
             bindings,
             shader: (module, info),
             pipelines: Mutex::default(),
             failure,
         };
         if exact {
-            gpu.arithmetic = tuning.arithmetic.map_or_else(|| probe::best_arithmetic(&gpu), Ok)?;
+            probe::choose_arithmetic(&mut gpu)?;
         }
         Ok(gpu)
     }
@@ -116,15 +119,17 @@ impl Gpu {
         if let Some(pipeline) = pipelines.get(&overrides) {
             return Ok(pipeline.clone());
         }
-        let pipeline = self.compile("render", overrides, self.arithmetic)?;
+        let pipeline = self.compile("render", overrides)?;
         pipelines.insert(overrides, pipeline.clone());
         Ok(pipeline)
     }
 
-    pub fn compile(&self, entry: &str, overrides: Overrides, arithmetic: Arithmetic) -> Result<wgpu::ComputePipeline> {
-        let workgroup_size = self.tuning.workgroup_size;
-        let constants =
-            Overrides { workgroup_size, ..overrides }.by_name().into_iter().map(|(name, value)| (name.into(), value));
+    pub fn compile(&self, entry: &str, overrides: Overrides) -> Result<wgpu::ComputePipeline> {
+        let Self { arithmetic, split_products, tuning: GpuTuning { workgroup_size, spoil_estimates, .. }, .. } = *self;
+        let constants = Overrides { workgroup_size, split_products, spoil_estimates, ..overrides }
+            .by_name()
+            .into_iter()
+            .map(|(name, value)| (name.into(), value));
         let (module, info) = &self.shader;
         let stage = Some((naga::ShaderStage::Compute, entry));
         let (module, info) =

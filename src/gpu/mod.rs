@@ -19,11 +19,14 @@ pub struct GpuTuning {
     pub step_budget: u32,
     /// Chosen by a probe if `None`. Only Vulkan has a choice.
     pub arithmetic: Option<Arithmetic>,
+    /// For tests: [`Arithmetic::Corrected`] starts from estimates that are up to 3 ULP off on purpose.
+    #[doc(hidden)]
+    pub spoil_estimates: bool,
 }
 
 impl Default for GpuTuning {
     fn default() -> Self {
-        Self { workgroup_size: 64, step_budget: 4096, arithmetic: None }
+        Self { workgroup_size: 64, step_budget: 4096, arithmetic: None, spoil_estimates: false }
     }
 }
 

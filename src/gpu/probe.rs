@@ -10,14 +10,21 @@ use crate::kernel::host::Overrides;
 /// Hardware that is off at all is off on a good share of operands, so this many cannot miss it.
 const OPERANDS: u32 = 4096;
 
-/// The cheapest arithmetic that gives the CPU's bits, or the nearest to it.
-pub fn best_arithmetic(gpu: &Gpu) -> Result<Arithmetic> {
-    let needs_correction =
-        !rounds_correctly(gpu, Arithmetic::Exact, false)? && rounds_correctly(gpu, Arithmetic::Corrected, false)?;
-    Ok(if needs_correction { Arithmetic::Corrected } else { Arithmetic::Exact })
+/// Takes the cheapest arithmetic that gives the CPU's bits, among those that the tuning allows.
+pub fn choose_arithmetic(gpu: &mut Gpu) -> Result<()> {
+    let wanted = gpu.tuning.arithmetic;
+    let choices = [(Arithmetic::Exact, false), (Arithmetic::Corrected, false), (Arithmetic::Corrected, true)];
+    for choice in choices.into_iter().filter(|(arithmetic, _)| wanted.is_none_or(|wanted| wanted == *arithmetic)) {
+        (gpu.arithmetic, gpu.split_products) = choice;
+        if rounds_correctly(gpu)? {
+            return Ok(());
+        }
+    }
+    gpu.arithmetic = wanted.unwrap_or(Arithmetic::Exact);
+    Ok(())
 }
 
-fn rounds_correctly(gpu: &Gpu, arithmetic: Arithmetic, spoil_estimates: bool) -> Result<bool> {
+fn rounds_correctly(gpu: &Gpu) -> Result<bool> {
     // Multiples of two odd numbers, between 2^-16 and 2^16.
     let operand = |bits: u32| f32::from_bits(0x3780_0000 + (bits >> 4));
     let count = OPERANDS.next_multiple_of(gpu.tuning.workgroup_size);
@@ -26,7 +33,7 @@ fn rounds_correctly(gpu: &Gpu, arithmetic: Arithmetic, spoil_estimates: bool) ->
         .collect();
     let mut results = rows.clone();
     gpu.guard(|| {
-        let pipeline = gpu.compile("probe", Overrides { spoil_estimates, ..Default::default() }, arithmetic)?;
+        let pipeline = gpu.compile("probe", Overrides::default())?;
         let size = size_of_val(&rows[..]);
         let work = gpu.buffer(size, Usage::STORAGE | Usage::COPY_SRC);
         let (unused, report) = (gpu.buffer(1024, Usage::UNIFORM | Usage::STORAGE), gpu.buffer(1024, Usage::STORAGE));

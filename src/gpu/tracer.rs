@@ -25,6 +25,8 @@ const ROW_BYTES: usize = size_of::<Row>();
 pub struct GpuTracer {
     gpu: Arc<Gpu>,
     pipeline: wgpu::ComputePipeline,
+    /// What `pipeline` was compiled for.
+    overrides: Overrides,
     bindings: wgpu::BindGroup,
     buffers: Buffers,
     clock: Option<wgpu::QuerySet>,
@@ -78,7 +80,8 @@ impl GpuTracer {
 
     fn upload(gpu: &Arc<Gpu>, scene: &Packed, trees: &[Row]) -> Result<Self> {
         let (pages, page_bits) = upload_pages(gpu, [scene.heap.rows(), trees])?;
-        let pipeline = gpu.kernel(Overrides { pages: pages.len() as u32, page_bits, ..scene.overrides })?;
+        let overrides = Overrides { pages: pages.len() as u32, page_bits, ..scene.overrides };
+        let pipeline = gpu.kernel(overrides)?;
 
         let path_rows = scene.work_rows_per_path();
         let bytes_per_pixel = (path_rows + host::PIXEL_ROWS + host::PARKED_ROWS) as usize * ROW_BYTES;
@@ -115,6 +118,7 @@ impl GpuTracer {
         let tracer = Self {
             gpu: gpu.clone(),
             pipeline,
+            overrides,
             bindings,
             buffers,
             clock,
@@ -225,6 +229,10 @@ impl Tracer for GpuTracer {
         let mut tally = Tally { samples: 0, rays: 0, timings, observer };
         self.gpu.clone().guard(|| {
             self.gpu.queue.write_buffer(&self.buffers.params, 0, bytemuck::bytes_of(&scene.params));
+            if self.overrides.integrator != scene.overrides.integrator {
+                self.overrides.integrator = scene.overrides.integrator;
+                self.pipeline = self.gpu.kernel(self.overrides)?;
+            }
             self.trace_all(pixels, &mut tally)
         })?;
         Ok(tally.rays)

@@ -1,20 +1,26 @@
 //! The compressed wide trees that shaders/gpu/trace.wgsl walks.
 
 use obvhs::aabb::Aabb;
+use obvhs::bvh2::Bvh2;
+use obvhs::bvh2::node::Bvh2Node;
 use obvhs::cwbvh::CwBvh;
 use obvhs::cwbvh::bvh2_to_cwbvh::bvh2_to_cwbvh;
 use rayon::prelude::*;
 
 use crate::kernel::host::{NODE_ROWS, TRIANGLE_ROWS, WALK_STACK};
 use crate::kernel::runtime::Row;
-use crate::pack::{Packed, bvh};
+use crate::pack::Packed;
+use crate::pack::bvh::{self, Item, Tree};
 use crate::{Error, Result};
 
 /// Rows that follow the scene's heap, starting with the table of roots.
 pub fn build(scene: &Packed) -> Result<Vec<Row>> {
     let triangles: Vec<_> = scene.meshes.iter().map(|mesh| mesh.triangles(&scene.heap)).collect();
-    let meshes: Vec<_> = triangles.par_iter().map(|mesh| compressed(&mesh.boxes(), 3)).collect();
-    let top = compressed(&scene.bounded.iter().map(|item| item.bounds).collect::<Vec<_>>(), 1);
+    let meshes: Vec<_> = triangles.par_iter().map(|mesh| compressed(&mut mesh.items(), 3)).collect();
+    let top = compressed(
+        &mut (0..).zip(&scene.bounded).map(|(id, item)| Item::new(id, item.bounds, 1)).collect::<Vec<_>>(),
+        1,
+    );
     // Entering an instance takes two places.
     if depth(&top) + 2 + meshes.iter().map(depth).max().unwrap_or(0) > WALK_STACK {
         return Err(Error::Gpu("the scene's tree is too deep for the GPU; use the cpu backend".into()));
@@ -52,8 +58,30 @@ pub fn build(scene: &Packed) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn compressed(boxes: &[Aabb], leaf_size: u32) -> CwBvh {
-    if boxes.is_empty() { CwBvh::default() } else { bvh2_to_cwbvh(&bvh::build(boxes), leaf_size, true, false) }
+fn compressed(items: &mut [Item], leaf_size: u32) -> CwBvh {
+    let Some(whole) = items.iter().map(Item::bounds).reduce(|a, b| a.union(&b)) else { return CwBvh::default() };
+    let mut binary = Bvh2 {
+        nodes: vec![Bvh2Node::default()],
+        primitive_indices: (0..items.len() as u32).collect(),
+        ..Default::default()
+    };
+    flatten(&mut binary.nodes, 0, whole, &bvh::build(items, 2));
+    bvh2_to_cwbvh(&binary, leaf_size, true, false)
+}
+
+/// obvhs wants siblings side by side, and one item in each leaf.
+fn flatten(nodes: &mut Vec<Bvh2Node>, place: usize, bounds: Aabb, tree: &Tree) {
+    let leaf = |item: &Item| Bvh2Node::new(item.bounds(), 1, item.id);
+    let first = nodes.len();
+    nodes[place] = Bvh2Node::new(bounds, 0, first as u32);
+    match tree {
+        Tree::Leaf([item]) => nodes[place] = leaf(item),
+        Tree::Leaf(pair) => nodes.extend(pair.iter().map(leaf)),
+        Tree::Node(pair) => {
+            nodes.resize(first + 2, Bvh2Node::default());
+            (first..).zip(pair).for_each(|(place, (bounds, child))| flatten(nodes, place, *bounds, child));
+        }
+    }
 }
 
 /// Children come after their parents.

@@ -37,6 +37,7 @@ impl InstructionSet {
     #[doc(hidden)]
     pub fn level(self) -> Option<Level> {
         match self {
+            Self::Baseline if option_env!("GPURT_AVX2_ONLY").is_some() => Self::Avx2.level(),
             Self::Baseline => Some(Level::baseline()),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => Level::new().as_avx2().map(Level::Avx2),

@@ -34,6 +34,32 @@ pub fn splat_bool<S: Simd>(s: S, value: bool) -> S::mask32s {
     S::mask32s::splat(s, value)
 }
 
+/// The same mask, hidden from the optimiser. On AVX2, LLVM would turn blends into masked stores, which take
+/// AMD's processors some twenty cycles each.
+#[inline(always)]
+pub fn opaque<S: Simd>(s: S, mask: S::mask32s) -> S::mask32s {
+    #[cfg(target_arch = "x86_64")]
+    if const { S::u32s::LEN == 8 }
+        && let Some(avx2) = s.level().as_avx2()
+    {
+        let hidden = opaque_avx2(avx2, fearless_simd::i32x8::from_slice(avx2, mask.to_vector().as_slice()).into());
+        let lanes: [i32; 8] = bytemuck::cast(hidden);
+        return S::mask32s::from_slice(s, &lanes);
+    }
+    mask
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn opaque_avx2(avx2: Avx2, lanes: std::arch::x86_64::__m256i) -> std::arch::x86_64::__m256i {
+        let mut lanes = lanes;
+        // SAFETY: there is no instruction.
+        unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) lanes, options(pure, nomem, nostack, preserves_flags)) };
+        lanes
+    }
+);
+
 /// Each lane's own index.
 #[inline(always)]
 pub fn lane_indices<S: Simd>(s: S) -> S::u32s {
@@ -44,6 +70,12 @@ pub fn lane_indices<S: Simd>(s: S) -> S::u32s {
 #[inline(always)]
 pub fn first_lanes<S: Simd>(s: S, count: usize) -> S::mask32s {
     lane_indices(s).bitcast::<S::i32s>().simd_lt(count.min(MAX_LANES) as i32)
+}
+
+/// How many lanes a mask holds.
+#[inline(always)]
+pub fn count_of<S: Simd>(mask: S::mask32s) -> usize {
+    mask.to_bitmask().count_ones() as usize
 }
 
 /// The lanes that a mask holds, in order.

@@ -8,13 +8,15 @@ pub struct Heap {
     rows: Vec<Row>,
 }
 
+impl Default for Heap {
+    fn default() -> Self {
+        Self { rows: vec![[0; 4]; 1 + MAX_RECORD_ROWS] }
+    }
+}
+
 impl Heap {
     /// Links in the light tree keep two bits of an address for themselves.
     pub const MAX_ROWS: usize = 1 << 30;
-
-    pub fn new() -> Self {
-        Self { rows: vec![[0; 4]; 1 + MAX_RECORD_ROWS] }
-    }
 
     /// The address that the next record will get.
     pub fn end(&self) -> u32 {

@@ -5,6 +5,7 @@ use glam::{DAffine3, Mat3A, Vec2, Vec3, Vec3A, Vec4};
 use obvhs::aabb::Aabb;
 use rayon::prelude::*;
 
+use super::bvh::Item;
 use super::lights::Emitter;
 use super::materials::PackedMaterial;
 use super::{Bounded, Extent, Heap, Packed, padded};
@@ -45,8 +46,8 @@ impl Triangles<'_> {
         [a, b, c].map(|vertex| self.vertices[vertex as usize].position)
     }
 
-    pub fn boxes(&self) -> Vec<Aabb> {
-        let bounds = |index| padded(Aabb::from_points(&self.get(index).map(Vec3A::from)));
+    pub fn items(&self) -> Vec<Item> {
+        let bounds = |index| Item::new(index, padded(Aabb::from_points(&self.get(index).map(Vec3A::from))), 1);
         (0..self.corners.len() as u32).into_par_iter().with_min_len(4096).map(bounds).collect()
     }
 }
@@ -229,7 +230,7 @@ fn mean_brightness<S: Simd>(s: S, globals: &lanes::Globals, texture: u32, [a, b,
             let point = if point.element_sum() > 1.0 { 1.0 - point } else { point };
             (a + (b - a) * point.x + (c - a) * point.y).to_array().map(f32::to_bits)
         });
-        let [red, green, blue, _] = lanes::texture_value(s, globals, all, texture, uvs.map(|bits| bits.bitcast()));
+        let [red, green, blue, _] = lanes::texture_value(s, globals, all, &texture, uvs.map(|bits| bits.bitcast()));
         sum = (red + green + blue).as_slice().iter().fold(sum, |sum, value| sum + value);
     }
     sum / (3 * MAX_LANES) as f32

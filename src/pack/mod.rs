@@ -1,4 +1,7 @@
 //! From a scene to what the shaders read: a heap of records, uniforms, and the features in use.
+//! Public for the tests alone.
+
+#![allow(missing_docs)]
 
 mod albedo;
 pub mod bvh;
@@ -25,7 +28,7 @@ use crate::kernel::runtime::{Memory, Row};
 use crate::scene::{Integrator, Scene};
 use crate::{Error, Result};
 
-/// With no more shapes than this and no meshes, testing each is faster than walking a tree.
+/// The most bounded shapes that are tested outside the tree.
 const MOST_LOOSE_SHAPES: usize = 16;
 
 /// A scene as both backends see it. Each adds its own trees.
@@ -53,7 +56,7 @@ impl Packed {
     pub fn new(scene: &Scene) -> Result<Self> {
         scene.validate()?;
         let mut packed = Self {
-            heap: Heap::new(),
+            heap: Heap::default(),
             params: Params::default(),
             overrides: Overrides::default(),
             bounded: Vec::new(),
@@ -69,9 +72,8 @@ impl Packed {
         let sky = sky::pack(&mut packed, &scene.sky).filter(|_| scene.settings.integrator == Integrator::Path);
         lights::pack(&mut packed, lights, sky);
 
-        if packed.meshes.is_empty() && packed.bounded.len() <= MOST_LOOSE_SHAPES {
-            loose.extend(packed.bounded.drain(..).map(|shape| shape.object));
-        }
+        loose.extend(packed.take_loose_shapes());
+        loose.sort_unstable();
         packed.overrides.has_tree = !packed.bounded.is_empty();
         packed.params.loose_objects = packed.heap.push_slice(&loose);
         packed.params.loose_count = loose.len() as u32;
@@ -81,17 +83,28 @@ impl Packed {
         Ok(packed)
     }
 
+    /// Takes the shapes that are faster to test one by one than to find in a tree: a few, or the walls of a room.
+    fn take_loose_shapes(&mut self) -> Vec<u32> {
+        let whole = self.bounded.iter().fold(Aabb::empty(), |whole, item| whole.union(&item.bounds));
+        let few = self.bounded.iter().filter(|item| item.mesh.is_none()).count() <= MOST_LOOSE_SHAPES;
+        let is_loose =
+            |item: &mut Bounded| item.mesh.is_none() && (few || item.bounds.half_area() > whole.half_area() / 16.0);
+        self.bounded.extract_if(.., is_loose).take(MOST_LOOSE_SHAPES).map(|shape| shape.object).collect()
+    }
+
     /// Sets all that changes no record.
-    fn set_view(&mut self, camera: &crate::scene::Camera, settings: &crate::scene::Settings) {
+    pub fn set_view(&mut self, camera: &crate::scene::Camera, settings: &crate::scene::Settings) {
         self.params.camera = camera::pack(camera, settings, self.origin);
         self.params.ambient = settings.ambient;
         self.params.max_bounces = settings.max_bounces;
         self.params.seed = settings.seed;
+        self.params.clamp = settings.clamp.unwrap_or(0.0);
+        self.params.view = host::VIEW_NORMAL_COLORS;
         self.params.sky.transparent = settings.transparent.into();
         self.overrides.integrator = match settings.integrator {
             Integrator::Path => host::INTEGRATOR_PATH,
             Integrator::Whitted => host::INTEGRATOR_WHITTED,
-            Integrator::Normals => host::INTEGRATOR_NORMALS,
+            Integrator::Normals => host::INTEGRATOR_VIEW,
         };
     }
 
@@ -122,7 +135,7 @@ fn origin_for(scene: &Scene) -> DVec3 {
     match smallest {
         Some(Extent { center, size }) if center.abs().max_element() > 1024.0 * size => center,
         Some(_) => DVec3::ZERO,
-        None => shapes::first_plane_point(scene).unwrap_or_default(),
+        None => shapes::first_plane_point(scene).filter(|point| point.length() > 1024.0).unwrap_or_default(),
     }
 }
 

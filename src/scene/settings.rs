@@ -18,6 +18,8 @@ pub struct Settings {
     pub integrator: Integrator,
     /// The light that [`Integrator::Whitted`] adds everywhere.
     pub ambient: Color,
+    /// Caps each contribution of indirect light. It trades fireflies for a darker, biased image.
+    pub clamp: Option<f32>,
     /// The sky lights the scene, but the camera sees an alpha of 0 in its place.
     pub transparent: bool,
     /// How radiance becomes a file's values.
@@ -57,6 +59,7 @@ impl Default for Settings {
             seed: 0,
             integrator: Integrator::default(),
             ambient: Color::ZERO,
+            clamp: None,
             transparent: false,
             look: Look::default(),
         }

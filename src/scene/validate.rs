@@ -78,6 +78,7 @@ impl Settings {
         between("samples", self.samples, 1..=Self::MAX_SAMPLES)?;
         between("max_bounces", self.max_bounces, 0..=Self::MAX_BOUNCES)?;
         between("exposure", self.look.exposure, -100.0..=100.0)?;
+        self.clamp.map_or(Ok(()), |clamp| positive("clamp", clamp.into()))?;
         radiance("ambient", self.ambient)
     }
 }

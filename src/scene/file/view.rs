@@ -20,6 +20,7 @@ pub struct RenderTable {
     #[serde(with = "IntegratorName")]
     integrator: Integrator,
     ambient: Rgb,
+    clamp: Option<f32>,
     transparent: bool,
     exposure: f32,
     #[serde(with = "TonemapName")]
@@ -53,7 +54,7 @@ enum EncodingName {
 
 impl Default for RenderTable {
     fn default() -> Self {
-        let Settings { width, height, samples, max_bounces, seed, integrator, ambient, transparent, look } =
+        let Settings { width, height, samples, max_bounces, seed, integrator, ambient, clamp, transparent, look } =
             Settings::default();
         let Look { exposure, tonemap, encoding } = look;
         let ambient = Rgb(ambient);
@@ -65,6 +66,7 @@ impl Default for RenderTable {
             seed,
             integrator,
             ambient,
+            clamp,
             transparent,
             exposure,
             tonemap,
@@ -75,10 +77,21 @@ impl Default for RenderTable {
 
 impl RenderTable {
     pub fn build(self) -> Result<Settings> {
-        let Self { width, height, samples, max_bounces, seed, integrator, ambient: Rgb(ambient), transparent, .. } =
-            self;
+        let Self {
+            width,
+            height,
+            samples,
+            max_bounces,
+            seed,
+            integrator,
+            ambient: Rgb(ambient),
+            clamp,
+            transparent,
+            ..
+        } = self;
         let look = Look { exposure: self.exposure, tonemap: self.tonemap, encoding: self.encoding };
-        let settings = Settings { width, height, samples, max_bounces, seed, integrator, ambient, transparent, look };
+        let settings =
+            Settings { width, height, samples, max_bounces, seed, integrator, ambient, clamp, transparent, look };
         settings.check()?;
         Ok(settings)
     }

@@ -1,0 +1,88 @@
+//! The links that walks have yet to follow.
+
+use bytemuck::Zeroable;
+
+use super::tree::{Link, MAX_STACK};
+use crate::kernel::runtime::*;
+
+/// The walks that take turns. Their stacks and rays fit the first-level cache.
+pub const WALKS: usize = 64;
+
+/// Every `u16` is a place, which spares the bounds checks.
+const SPACE: usize = 1 << u16::BITS;
+const _: () = assert!(WALKS * (MAX_STACK + 4 * MAX_LANES) <= SPACE);
+
+/// A ray on its way through the forest.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(8))]
+pub struct Walk {
+    pub next: Link,
+    pub ray: u16,
+    /// The first free place on its stack.
+    pub top: u16,
+}
+
+/// A stack for each walk, with [`Link::END`] at its foot.
+#[derive(Zeroable)]
+pub struct Stacks {
+    links: [u32; SPACE + MAX_LANES],
+    /// The bits of the distance to each link's box, but for the lowest few.
+    keys: [u32; SPACE + MAX_LANES],
+}
+
+impl Stacks {
+    /// A walk that has just taken the last link off the stack with this number.
+    #[inline(always)]
+    pub fn ended_walk(&mut self, number: usize, stack_size: usize) -> Walk {
+        // An odd number of cache lines, so that the stacks fall in different sets.
+        let top = number * (((stack_size + 1).div_ceil(16) + 1) | 1) * 16;
+        self.links[top] = Link::END.0;
+        Walk { next: Link::END, ray: 0, top: top as u16 }
+    }
+
+    #[inline(always)]
+    pub fn pop(&self, walk: Walk) -> Walk {
+        let top = walk.top.wrapping_sub(1);
+        Walk { next: Link(self.links[usize::from(top)]), ray: walk.ray, top }
+    }
+
+    /// Returns the new top, as the other pushes do.
+    #[inline(always)]
+    pub fn push_links<S: Simd>(&mut self, top: u16, chosen: S::mask32s, links: S::u32s) -> u16 {
+        links.compress(chosen).store_slice(&mut self.links[usize::from(top)..][..S::u32s::LEN]);
+        top.wrapping_add(count_of::<S>(chosen) as u16)
+    }
+
+    #[inline(always)]
+    fn push<S: Simd>(&mut self, top: u16, chosen: S::mask32s, links: S::u32s, keys: S::u32s) -> u16 {
+        keys.compress(chosen).store_slice(&mut self.keys[usize::from(top)..][..S::u32s::LEN]);
+        self.push_links::<S>(top, chosen, links)
+    }
+
+    /// Pushes the links whose keys are not all ones. Each key has its lane in its low bits.
+    #[inline(always)]
+    pub fn push_nearest_last<S: Simd>(&mut self, top: u16, links: &[u32], keys: S::u32s) -> u16 {
+        let nearest = keys.reduce_min();
+        let others = keys.bitcast::<S::i32s>().simd_gt(nearest as i32);
+        let top = self.push::<S>(top, others, S::u32s::from_slice(keys.token(), links), keys);
+        self.links[usize::from(top)] = links[nearest as usize % S::u32s::LEN];
+        top.wrapping_add(u16::from(nearest != u32::MAX))
+    }
+
+    /// Takes the boxes that start beyond a distance off a stack.
+    #[inline(always)]
+    pub fn drop_beyond<S: Simd>(&mut self, s: S, bottom: u16, top: u16, distance: f32) -> u16 {
+        let last_key = distance.to_bits() as i32 | (S::u32s::LEN as i32 - 1);
+        let (mut first, mut kept) = (bottom, bottom);
+        loop {
+            let links = S::u32s::from_slice(s, &self.links[usize::from(first)..][..S::u32s::LEN]);
+            let keys = S::u32s::from_slice(s, &self.keys[usize::from(first)..][..S::u32s::LEN]);
+            let near = first_lanes(s, usize::from(top - first)) & !keys.bitcast::<S::i32s>().simd_gt(last_key);
+            kept = self.push::<S>(kept, near, links, keys);
+            first += S::u32s::LEN as u16;
+            if first >= top {
+                return kept;
+            }
+        }
+    }
+}
