@@ -73,7 +73,7 @@ fn case_composition(f: vec4f, u: vec4u) -> vec4u {
 fn case_constants(f: vec4f, u: vec4u) -> vec4u {
   var inner = START;
   inner.offset.y *= f.y;
-  return bits(vec4f(inner.offset + AXIS * f.x, HALF * inner.scale + Inner().scale));
+  return bits(vec4f(inner.offset + AXIS * (f.x + 8.0), HALF * inner.scale + Inner().scale));
 }
 
 fn case_uniforms(f: vec4f, u: vec4u) -> vec4u {
@@ -110,7 +110,7 @@ fn case_early_return(f: vec4f, u: vec4u) -> vec4u {
   } else if f.z > 0.0 {
     return out.yxwz;
   }
-  out += bits(f * f + f.yzwx * f.zwxy - f / 3.0 + sqrt(abs(f)));
+  out += bits(f * f + f.yzwx * f.zwxy - f / 4.0 + floor(abs(f)) + 64.0);
   return out;
 }
 

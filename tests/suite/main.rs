@@ -1,0 +1,51 @@
+//! The tests that render. They share one binary, whose harness can mark a test as ignored at run time.
+
+mod agreement;
+mod closed_forms;
+mod commands;
+mod formats;
+mod harness;
+mod intersection;
+mod materials;
+mod rounding;
+mod sampling;
+mod shader;
+mod translator;
+mod tutorial;
+mod verdicts;
+mod whitted;
+
+// The build script's translator, for the tests of what it refuses.
+#[allow(dead_code)]
+#[path = "../../build/expression.rs"]
+mod expression;
+#[allow(dead_code)]
+#[path = "../../build/function.rs"]
+mod function;
+#[allow(dead_code)]
+#[path = "../../build/lanes.rs"]
+mod lanes;
+#[allow(dead_code)]
+#[path = "../../build/layout.rs"]
+mod layout;
+#[allow(dead_code)]
+#[path = "../../build/source.rs"]
+mod source;
+
+fn main() -> std::process::ExitCode {
+    let tests = [
+        agreement::tests(),
+        closed_forms::tests(),
+        commands::trials(),
+        formats::tests(),
+        intersection::tests(),
+        materials::tests(),
+        rounding::tests(),
+        sampling::tests(),
+        translator::tests(),
+        tutorial::tests(),
+        verdicts::trials(),
+        whitted::tests(),
+    ];
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), tests.into_iter().flatten().collect()).exit_code()
+}
