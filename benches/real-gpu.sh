@@ -50,12 +50,12 @@ try() {
 mkdir -p "$results" || exit 2
 "$gpurt" devices || exit 2
 
-# A frame takes about a quarter of a second on any device, since the work follows from a short render's speed.
+# A short render's speed sets the samples, so that a frame takes a quarter of a second or less.
 probe="$results/probe.json"
 "$gpurt" bench --backend vulkan --size 480x270 --samples 1 --frames 3 --json "$@" >"$probe" || [ $? -eq 1 ] || exit 2
 if [ "$(field software "$probe")" = true ]; then
     printf '\nThis is a software driver. It proves the script, and its times say nothing about a GPU.\n'
-    size=320x180
+    size=96x54
 else
     size=1920x1080
 fi

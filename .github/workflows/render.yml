@@ -13,7 +13,7 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     env:
-      BENCH: spheres cornell --backend cpu,vulkan --size 320x180 --samples 4
+      BENCH: spheres cornell --backend cpu,vulkan --size 160x90 --samples 4
     steps:
       - uses: actions/checkout@v4
         with:

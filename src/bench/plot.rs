@@ -3,15 +3,15 @@
 use super::{Measurement, Record};
 use crate::markup::escape;
 
-const WIDTH: f64 = 960.0;
+const WIDTH: f64 = 1080.0;
 const HEADER: f64 = 36.0;
 const ROW: f64 = 230.0;
 /// Within a row, the top and bottom of both charts.
 const TOP: f64 = 50.0;
 const BOTTOM: f64 = 190.0;
 /// The left and right of the chart of frames, and of the histogram that shares its vertical axis.
-const FRAMES: (f64, f64) = (90.0, 720.0);
-const HISTOGRAM: (f64, f64) = (745.0, 940.0);
+const FRAMES: (f64, f64) = (90.0, 840.0);
+const HISTOGRAM: (f64, f64) = (865.0, 1060.0);
 const BINS: usize = 20;
 
 /// An SVG document with a row for each measurement: its frame times in order, and their distribution.
@@ -56,7 +56,8 @@ fn row(measurement: &Measurement) -> String {
     let figures = format!("median {median_ms:.decimals$} ms (dashed), p95 {p95_ms:.decimals$} ms");
     let mut parts = vec![
         format!(r#"<text class="title" x="20" y="20">{}</text>"#, escape(&measurement.label())),
-        format!(r#"<text x="20" y="37">{}; {figures}</text>"#, escape(&measurement.device_label())),
+        format!(r#"<text x="20" y="37">{}</text>"#, escape(&measurement.device_label())),
+        format!(r#"<text class="end" x="{bars_right}" y="20">{figures}</text>"#),
         format!(r#"<text x="{left}" y="{}">frame 1</text>"#, BOTTOM + 18.0),
         format!(r#"<text class="end" x="{right}" y="{}">frame {}</text>"#, BOTTOM + 18.0, frame_ms.len()),
     ];
