@@ -80,7 +80,7 @@ impl DeviceArgs {
             adapter: self.adapter.clone(),
             threads: self.threads.and_then(|threads| NonZero::new(threads.into())),
             instruction_set,
-            gpu: GpuTuning { workgroup_size, step_budget, arithmetic },
+            gpu: GpuTuning { workgroup_size, step_budget, arithmetic, ..GpuTuning::default() },
         }
     }
 }
