@@ -10,13 +10,13 @@ fn cluster_importance(cluster: Cluster, origin: vec3f, normal: vec3f) -> f32 {
   let offset = cluster.center - select(origin, vec3f(), has(cluster.link, LINK_DISTANT));
   let distance_squared = length_squared(offset);
   let radius_squared = length_squared(cluster.extent);
-  let nearness = 1.0 / sqrt(max(distance_squared, 1e-20));
+  let nearness = rough_inverse_root(distance_squared + 1e-20);
   let height = dot3(normal, offset) + dot3(abs(normal), cluster.extent);
   let received = select(clamp(height * nearness, 0.0, 1.0), 1.0, all(normal == vec3f()));
   let ahead = dot3(abs(cluster.axis), cluster.extent) - dot3(cluster.axis, offset);
-  let slack = cluster.spread * (1.0 + sqrt(radius_squared) * nearness);
+  let slack = cluster.spread * (1.05 + (cluster.extent.x + cluster.extent.y + cluster.extent.z) * nearness);
   let sent = clamp(ahead * nearness + slack, 0.0, 1.0);
-  return cluster.intensity * received * sent / max(distance_squared + 0.5 * radius_squared, 1e-20);
+  return cluster.intensity * received * sent * rough_reciprocal(distance_squared + 0.5 * radius_squared + 1e-20);
 }
 
 struct Fork {

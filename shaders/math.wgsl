@@ -49,6 +49,15 @@ fn root(x: f32) -> f32 {
   return sqrt(max(x, 0.0));
 }
 
+// Within 6% and 4%, from the exponent's bits alone. They serve estimates that need only be the same everywhere.
+fn rough_reciprocal(x: f32) -> f32 {
+  return bitcast<f32>(0x7ef311c7u - bitcast<u32>(x));
+}
+
+fn rough_inverse_root(x: f32) -> f32 {
+  return bitcast<f32>(0x5f37642fu - (bitcast<u32>(x) >> 1u));
+}
+
 fn blend3(a: vec3f, b: vec3f, t: f32) -> vec3f {
   return a + (b - a) * t;
 }

@@ -45,7 +45,7 @@ struct Sky {
   size: vec2f,
   // About +y, in turns.
   rotation: f32,
-  // A quadtree of `depth` levels over the image: a row of four weights for each node, level after level.
+  // A quadtree of `depth` levels over the image: a row for each node, level after level.
   quadtree: u32,
   depth: u32,
   transparent: u32,

@@ -54,10 +54,10 @@ fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shad
   return shadow_toward(light, surface, transmitted, capped(color, path.bounces + 1u), path.slot);
 }
 
-// Russian roulette spares the paths above a weight that rises with each bounce. It rises faster where there
-// are lights to aim at, as a path has then gathered most of its light already.
+// Russian roulette spares the paths above a weight that rises with each bounce. It rises faster on a matte
+// surface with lights to aim at, where a path has gathered most of its light already.
 fn survival_chance(path: ptr<function, Path>, bsdf: Bsdf) -> f32 {
-  let spared = min((f32(bitcast<i32>(path.bounces)) - 1.0) * select(0.05, 0.25, HAS_LIGHTS), 1.0);
+  let spared = min((f32(bitcast<i32>(path.bounces)) - 1.0) * select(0.05, 0.25, HAS_LIGHTS & (bsdf.facet_chance < 0.5)), 1.0);
   return min(largest(path.throughput * bsdf.albedo) * path.refraction_gain / max(spared, TINY), 1.0);
 }
 

@@ -21,6 +21,12 @@ fn is_between(hit: Hit, after: Hit, before: Hit) -> bool {
   return precedes(after, hit) & precedes(hit, before);
 }
 
+fn try_hit(ray: Ray, hit: Hit, best: ptr<function, Hit>) {
+  if is_between(hit, ray.after, *best) {
+    *best = hit;
+  }
+}
+
 // For the objects outside the tree. They are tried first and in order, so a tie never replaces the best.
 fn try_loose_shape(ray: Ray, shape: Shape, object: u32, best: ptr<function, Hit>) {
   let distance = hit_shape(shape, ray);

@@ -33,20 +33,18 @@ fn sky_image(uv: vec2f) -> vec3f {
 }
 
 // Walks down the quadtree, which keeps the samples stratified (Clarberg et al. 2005, "Wavelet
-// Importance Sampling"). A node's weights are its upper left, upper right, lower left and lower right.
+// Importance Sampling"). A node holds the chance of its left half, of the upper quarter within each half,
+// and the mean density over it.
 fn sample_sky(random: vec2f) -> LightSample {
   var u = random.x;
   var v = random.y;
   var cell = vec2u();
   var level_start = params.sky.quadtree;
-  var weight = 0.0;
+  var node = vec4f();
   for (var level = 0u; level < params.sky.depth; level++) {
-    let weights = color_row(level_start + (cell.y << level) + cell.x);
-    let columns = weights.xy + weights.zw;
-    let right = picks_second(&u, columns.x / max(columns.x + columns.y, TINY));
-    let column = select(weights.xz, weights.yw, right);
-    let lower = picks_second(&v, column.x / max(column.x + column.y, TINY));
-    weight = select(column.x, column.y, lower);
+    node = color_row(level_start + (cell.y << level) + cell.x);
+    let right = picks_second(&u, node.x);
+    let lower = picks_second(&v, select(node.y, node.z, right));
     cell = cell + cell + vec2u(u32(right), u32(lower));
     level_start += 1u << (2u * level);
   }
@@ -54,16 +52,21 @@ fn sample_sky(random: vec2f) -> LightSample {
   let longitude = circle(uv.x - 0.5 - params.sky.rotation);
   let latitude = circle(0.5 * uv.y);
   let direction = vec3f(longitude.y * latitude.y, latitude.x, -longitude.x * latitude.y);
-  return distant_sample(direction, sky_image(uv), weight / max(latitude.y, 1e-6));
+  return distant_sample(direction, sky_image(uv), cell_density(node, cell) / max(latitude.y, 1e-6));
 }
 
-// The host scales the weights so that a cell's is its density at the horizon.
+// The density that a quarter of a node would have at the horizon.
+fn cell_density(node: vec4f, cell: vec2u) -> f32 {
+  let right = has(cell.x, 1u);
+  let upper = select(node.y, node.z, right);
+  return 4.0 * node.w * select(node.x, 1.0 - node.x, right) * select(upper, 1.0 - upper, has(cell.y, 1u));
+}
+
 fn sky_density(direction: vec3f) -> f32 {
   let last = params.sky.depth - 1u;
   let side = 2u << last;
   let cell = min(vec2u(sky_coordinates(direction) * f32(side)), vec2u(side - 1u));
   let levels_above = 0x55555555u & ((1u << (2u * last)) - 1u); // 1 + 4 + 16 + ...
-  let weights = color_row(params.sky.quadtree + levels_above + ((cell.y >> 1u) << last) + (cell.x >> 1u));
-  let column = select(weights.xz, weights.yw, has(cell.x, 1u));
-  return select(column.x, column.y, has(cell.y, 1u)) / max(sky_ring(direction), 1e-6);
+  let node = color_row(params.sky.quadtree + levels_above + ((cell.y >> 1u) << last) + (cell.x >> 1u));
+  return cell_density(node, cell) / max(sky_ring(direction), 1e-6);
 }

@@ -107,12 +107,6 @@ fn try_triangle(ray: Ray, local_ray: MeshRay, instance: u32, address: u32, best:
   try_hit(ray, Hit(crossing.distance, instance, first.w), best);
 }
 
-fn try_hit(ray: Ray, hit: Hit, best: ptr<function, Hit>) {
-  if is_between(hit, ray.after, *best) {
-    *best = hit;
-  }
-}
-
 fn bytes_of(word: u32) -> vec4u {
   return (vec4u(word) >> vec4u(0u, 8u, 16u, 24u)) & vec4u(0xffu);
 }

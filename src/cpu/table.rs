@@ -86,7 +86,9 @@ impl<const WORDS: usize> Table<WORDS> {
     #[inline(always)]
     pub fn append<S: Simd, R: Record<S>>(&mut self, s: S, end: usize, chosen: S::mask32s, records: &R) -> usize {
         const { assert!(R::WORDS <= WORDS) };
-        if chosen.any_true() {
+        if chosen.all_true() {
+            self.set_group(s, end, records);
+        } else if chosen.any_true() {
             records.write(&mut View { s, table: self, place: Packed(end, chosen) });
         }
         end + count_of::<S>(chosen)

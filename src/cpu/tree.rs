@@ -16,7 +16,7 @@ use super::table::words_of;
 use crate::kernel::host;
 use crate::kernel::runtime::*;
 use crate::pack::bvh::{self, Item, Tree};
-use crate::pack::{Bounded, Packed};
+use crate::pack::{Bounded, Packed, vec_on_huge_pages};
 use crate::{Error, Result};
 
 pub const NODE_VECTORS: usize = 7;
@@ -93,7 +93,9 @@ impl Forest {
         if stack_size > MAX_STACK || vectors >= 1 << Link::INDEX_BITS {
             return Err(Error::Invalid("the scene's tree is too large for the CPU backend".into()));
         }
-        let mut lines = vec![CacheLine::zeroed(); (vectors * lanes).div_ceil(16)];
+        let count = (vectors * lanes).div_ceil(16);
+        let mut lines = vec_on_huge_pages(count);
+        lines.par_extend(rayon::iter::repeat_n(CacheLine::zeroed(), count).with_min_len(1 << 15));
         let mut space = Space { words: bytemuck::cast_slice_mut(&mut lines), first_vector: 0, lanes };
 
         let parts: Vec<_> = sizes.iter().map(|size| space.take(*size)).collect();
@@ -139,6 +141,12 @@ impl Forest {
         #[cfg(not(target_arch = "x86_64"))]
         let _ = link;
     }
+}
+
+/// The order in which to load a corner's coordinates. It does what the shader's `axis_last` does with selects.
+#[inline(always)]
+pub fn turned_axes(last: u32) -> [usize; 3] {
+    [1, 2, 3].map(|step| (0b10_01_00_10_01_00_usize >> (2 * (last % 4 + step)) & 3).min(2))
 }
 
 /// A node or a leaf.

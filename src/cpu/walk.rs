@@ -9,12 +9,16 @@ use std::mem::offset_of;
 
 use bytemuck::Zeroable;
 
+use super::packet;
 use super::stacks::{Stacks, WALKS, Walk};
 use super::table::{BATCH, Table, groups, words_of};
-use super::tree::{Forest, Link, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS, Vectors};
+use super::tree::{Forest, Link, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS, Vectors, turned_axes};
 use crate::kernel::host;
 use crate::kernel::lanes::{self, Globals, Hit, MeshRay, Ray, Shape, Slabs};
 use crate::kernel::runtime::*;
+
+/// Where one packet gives up, its neighbours would too.
+const RAYS_AFTER_FAILED_PACKET: usize = 128;
 
 pub type Hits = Table<{ words_of::<host::Hit>() }>;
 
@@ -82,6 +86,8 @@ pub struct Query<'a, const WORDS: usize> {
     pub count: usize,
     /// Any opaque hit will do in place of the first.
     pub shadows: bool,
+    /// Neighbouring rays are likely to go the same way.
+    pub coherent: bool,
 }
 
 impl Walker {
@@ -98,12 +104,21 @@ impl Walker {
         if !globals.overrides.has_tree {
             return;
         }
-        let mut waiting = 0;
+        let (mut waiting, mut next_packet) = (0, if query.coherent { 0 } else { query.count });
         for (first, present) in groups(s, query.count) {
             let ray: Ray<S> = query.rays.group(s, first);
             let mut walks = present & wanted(first);
             if query.shadows {
                 walks &= !lanes::is_opaque(s, globals, present, &self.hits.group(s, first));
+            }
+            if first >= next_packet && walks.all_true() {
+                let mut best = self.hits.group(s, first);
+                let finished = packet::trace(s, globals, query.forest, &ray, &mut best);
+                self.hits.set_group(s, first, &best);
+                if finished {
+                    continue;
+                }
+                next_packet = first + RAYS_AFTER_FAILED_PACKET;
             }
             self.slabs[0].set_group(s, first, &lanes::slabs_of(s, globals, walks, ray.origin, ray.direction));
             (lane_indices(s) + first as u32).compress(walks).store_slice(&mut self.waiting[waiting..][..S::u32s::LEN]);
@@ -328,19 +343,12 @@ fn visit_triangles<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query
         #[inline(always)]
         |walker, walk| {
             let (leaf, index) = (query.forest.vectors(s, walk.next, TRIANGLE_VECTORS), usize::from(walk.ray));
-            // What the shader's `axis_last` does with selects, the order of the loads does here.
-            let last = walker.mesh_rays.word(offset_of!(host::MeshRay, axis) / 4, index).min(2) as usize;
-            let axes = [
-                select_unpredictable(last == 2, 0, last + 1),
-                select_unpredictable(last == 0, 2, last.wrapping_sub(1)),
-                last,
-            ];
+            let axes = turned_axes(walker.mesh_rays.word(offset_of!(host::MeshRay, axis) / 4, index));
             let mut corners = [[splat_f32(s, 0.0); 3]; 3];
             for (turned, axis) in axes.into_iter().enumerate() {
-                let origin =
-                    f32::from_bits(walker.mesh_rays.word(offset_of!(host::MeshRay, origin) / 4 + axis.min(2), index));
+                let origin = f32::from_bits(walker.mesh_rays.word(offset_of!(host::MeshRay, origin) / 4 + axis, index));
                 for (corner, position) in corners.iter_mut().enumerate() {
-                    position[turned] = leaf.floats(3 * corner + axis.min(2)) - origin;
+                    position[turned] = leaf.floats(3 * corner + axis) - origin;
                 }
             }
             let (shear, [a, b, c]) = (walker.mesh_rays.splat::<S, MeshRay<S>>(s, index).shear, corners);

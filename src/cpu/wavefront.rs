@@ -42,6 +42,8 @@ struct Batch {
     paths: Queue,
     /// Paths that hit something matte, and the others.
     sorted: [(Queue, Hits); 2],
+    /// Paths that missed, where the sky is worth full lanes.
+    missed: Queue,
     shadows: Queue,
     walker: Walker,
     /// Each slot's light so far.
@@ -111,7 +113,7 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
         let paths = &batch.paths;
         batch.walker.trace(
             s,
-            &Query { globals, forest, rays: paths, count, shadows: false },
+            &Query { globals, forest, rays: paths, count, shadows: false, coherent: rays == 0 },
             #[inline(always)]
             |first| paths.words(s, offset_of!(host::Path, stage) / 4, first).simd_eq(host::STAGE_TRACE),
         );
@@ -134,9 +136,9 @@ struct Sorted {
 
 #[simd]
 fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize) -> Sorted {
-    let mut sorted = Sorted::default();
+    let (mut sorted, mut misses) = (Sorted::default(), 0);
     for (first, present) in groups(s, count) {
-        let mut path: Path<S> = batch.paths.group(s, first);
+        let path: Path<S> = batch.paths.group(s, first);
         let (traced, after) = (present & path.stage.simd_eq(host::STAGE_TRACE), path.ray.after);
         let found: Hit<S> = batch.walker.hits.group(s, first);
         let hit = Hit::<S> {
@@ -159,14 +161,31 @@ fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize
             hits.append(s, sorted.hits[class], present & !missed & chosen, &hit);
             sorted.hits[class] = paths.append(s, sorted.hits[class], present & !missed & chosen, &path);
         }
-        if missed.any_true() {
-            let light = lanes::escape(s, globals, missed, &mut path);
-            add_light::<S>(&mut batch.light, missed, path.slot, light);
-            sorted.resumed =
-                batch.paths.append(s, sorted.resumed, missed & path.stage.simd_ne(host::STAGE_DONE), &path);
+        if globals.overrides.has_sky_image {
+            misses = batch.missed.append(s, misses, missed, &path);
+        } else if missed.any_true() {
+            sorted.resumed = escape(s, globals, batch, missed, path, sorted.resumed);
         }
     }
+    for (first, present) in groups(s, misses) {
+        sorted.resumed = escape(s, globals, batch, present, batch.missed.group(s, first), sorted.resumed);
+    }
     sorted
+}
+
+/// Adds the sky's light, and puts the paths that go on after the first `resumed`. Returns their new number.
+#[inline(always)]
+fn escape<S: Simd>(
+    s: S,
+    globals: &Globals,
+    batch: &mut Batch,
+    missed: S::mask32s,
+    mut path: Path<S>,
+    resumed: usize,
+) -> usize {
+    let light = lanes::escape(s, globals, missed, &mut path);
+    add_light::<S>(&mut batch.light, missed, path.slot, light);
+    batch.paths.append(s, resumed, missed & path.stage.simd_ne(host::STAGE_DONE), &path)
 }
 
 /// Returns the numbers of paths that go on, and of shadows.
@@ -199,7 +218,7 @@ fn trace_shadows<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut 
     while count > 0 {
         batch.walker.trace(
             s,
-            &Query { globals, forest, rays: &batch.shadows, count, shadows: true },
+            &Query { globals, forest, rays: &batch.shadows, count, shadows: true, coherent: false },
             #[inline(always)]
             |_| splat_bool(s, true),
         );

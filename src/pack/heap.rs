@@ -8,15 +8,15 @@ pub struct Heap {
     rows: Vec<Row>,
 }
 
-impl Default for Heap {
-    fn default() -> Self {
-        Self { rows: vec![[0; 4]; 1 + MAX_RECORD_ROWS] }
-    }
-}
-
 impl Heap {
     /// Links in the light tree keep two bits of an address for themselves.
     pub const MAX_ROWS: usize = 1 << 30;
+
+    pub fn with_capacity(capacity: usize) -> Self {
+        let mut rows = super::vec_on_huge_pages(capacity);
+        rows.resize(1 + MAX_RECORD_ROWS, [0; 4]);
+        Self { rows }
+    }
 
     /// The address that the next record will get.
     pub fn end(&self) -> u32 {

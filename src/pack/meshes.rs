@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::bvh::Item;
 use super::lights::Emitter;
 use super::materials::PackedMaterial;
-use super::{Bounded, Extent, Heap, Packed, padded};
+use super::{Bounded, Extent, Heap, Packed, padded, vec_on_huge_pages};
 use crate::kernel::runtime::*;
 use crate::kernel::{host, lanes};
 use crate::scene::{Color, Instance, Mesh, Scene, Slot};
@@ -48,7 +48,9 @@ impl Triangles<'_> {
 
     pub fn items(&self) -> Vec<Item> {
         let bounds = |index| Item::new(index, padded(Aabb::from_points(&self.get(index).map(Vec3A::from))), 1);
-        (0..self.corners.len() as u32).into_par_iter().with_min_len(4096).map(bounds).collect()
+        let mut items = vec_on_huge_pages(self.corners.len());
+        (0..self.corners.len() as u32).into_par_iter().with_min_len(4096).map(bounds).collect_into_vec(&mut items);
+        items
     }
 }
 

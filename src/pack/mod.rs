@@ -11,6 +11,7 @@ mod light_tree;
 mod lights;
 mod materials;
 mod meshes;
+mod pages;
 mod shapes;
 mod sky;
 
@@ -21,11 +22,12 @@ use obvhs::aabb::Aabb;
 
 pub use heap::Heap;
 pub use meshes::{PackedMesh, Triangles};
+pub use pages::vec_on_huge_pages;
 
 use crate::kernel::host::{self, Overrides, Params};
 use crate::kernel::lanes::Globals;
 use crate::kernel::runtime::{Memory, Row};
-use crate::scene::{Integrator, Scene};
+use crate::scene::{Integrator, Scene, Sky};
 use crate::{Error, Result};
 
 /// The most bounded shapes that are tested outside the tree.
@@ -56,7 +58,7 @@ impl Packed {
     pub fn new(scene: &Scene) -> Result<Self> {
         scene.validate()?;
         let mut packed = Self {
-            heap: Heap::default(),
+            heap: Heap::with_capacity(rough_rows(scene)),
             params: Params::default(),
             overrides: Overrides::default(),
             bounded: Vec::new(),
@@ -125,6 +127,13 @@ impl Packed {
     fn local(&self, point: DVec3) -> Vec3 {
         (point - self.origin).as_vec3()
     }
+}
+
+/// Room for a scene's bulk, but for its textures. Room that stays unused costs nothing.
+fn rough_rows(scene: &Scene) -> usize {
+    let meshes = scene.meshes.iter().map(|mesh| mesh.triangles.len() + 4 * mesh.positions.len()).sum::<usize>();
+    let sky = if let Sky::Image { image, .. } = &scene.sky { 2 * image.pixels.len() } else { 0 };
+    meshes + sky + 32 * (scene.objects.len() + scene.instances.len()) + 4096
 }
 
 /// The smallest object needs precision most, so the origin moves there unless it is near already.

@@ -115,11 +115,15 @@ fn compensate(cells: &mut [f32], side: usize) -> Option<f32> {
 fn quadtree(mut cells: Vec<f32>, mut side: usize) -> Vec<Vec<[f32; 4]>> {
     let mut levels = Vec::new();
     while side > 1 {
-        let nodes = cells
-            .chunks(2 * side)
-            .flat_map(|rows| (0..side).step_by(2).map(|x| [rows[x], rows[x + 1], rows[side + x], rows[side + x + 1]]));
+        let node = |[upper_left, upper_right, lower_left, lower_right]: [f32; 4]| {
+            let (left, right) = (upper_left + lower_left, upper_right + lower_right);
+            let share = |part: f32, whole: f32| if whole > 0.0 { part / whole } else { 0.5 };
+            [share(left, left + right), share(upper_left, left), share(upper_right, right), (left + right) / 4.0]
+        };
+        let quarters = |rows: &[f32], x: usize| [rows[x], rows[x + 1], rows[side + x], rows[side + x + 1]];
+        let nodes = cells.chunks(2 * side).flat_map(|rows| (0..side).step_by(2).map(|x| node(quarters(rows, x))));
         let level: Vec<_> = nodes.collect();
-        cells = level.iter().map(|weights| weights.iter().sum()).collect();
+        cells = level.iter().map(|node| node[3]).collect();
         levels.push(level);
         side /= 2;
     }

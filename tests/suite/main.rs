@@ -7,6 +7,7 @@ mod formats;
 mod harness;
 mod intersection;
 mod materials;
+mod models;
 mod rounding;
 mod sampling;
 mod shader;
@@ -40,6 +41,7 @@ fn main() -> std::process::ExitCode {
         formats::tests(),
         intersection::tests(),
         materials::tests(),
+        models::tests(),
         rounding::tests(),
         sampling::tests(),
         translator::tests(),
