@@ -26,8 +26,9 @@ struct Fork {
 }
 
 fn fork_at(link: u32, origin: vec3f, normal: vec3f) -> Fork {
-  let first = load_cluster(link >> 2u);
-  let second = load_cluster((link >> 2u) + CLUSTER_ROWS);
+  let node = load_light_node(link >> 2u);
+  let first = node.first;
+  let second = node.second;
   let weights = vec2f(cluster_importance(first, origin, normal), cluster_importance(second, origin, normal));
   let floor_share = select(1e-4, LEAST_SHARE, has(first.link ^ second.link, LINK_DISTANT));
   let least = select(vec2f(0.0), vec2f(floor_share), weights > vec2f(0.0));

@@ -175,7 +175,7 @@ const LINK_LEAF = 1u;
 // The cluster lies in a space of directions, seen from its origin.
 const LINK_DISTANT = 2u;
 
-// Bounds on some lights. A node of the light tree is two of these.
+// Bounds on some lights.
 struct Cluster {
   center: vec3f,
   // Radiant intensity at its strongest.
@@ -186,4 +186,9 @@ struct Cluster {
   spread: f32,
   axis: vec3f,
   link: u32,
+}
+
+struct LightNode {
+  first: Cluster,
+  second: Cluster,
 }

@@ -9,7 +9,7 @@ fn hit_shape(shape: Shape, ray: Ray) -> f32 {
     distance = hit_sphere(shape, ray.origin, ray.direction, ray.after.distance);
   }
   if shape.kind == SHAPE_QUAD {
-    distance = hit_quad(shape, ray.origin, ray.direction);
+    distance = hit_quad(shape, ray.origin, ray.direction, ray.far);
   }
   if shape.kind == SHAPE_PLANE {
     distance = hit_plane(shape, ray.origin, ray.direction);
@@ -97,8 +97,11 @@ fn flat_coordinates(shape: Shape, point: vec3f) -> vec2f {
 // Quad: `point` is the corner, and `size` the rounding in its texture coordinates. Tests reach that far
 // beyond the edges and rays leave from that far inside them, so that a box of quads does not leak.
 
-fn hit_quad(quad: Shape, origin: vec3f, direction: vec3f) -> f32 {
+fn hit_quad(quad: Shape, origin: vec3f, direction: vec3f, far: f32) -> f32 {
   let distance = hit_plane(quad, origin, direction);
+  if (distance < 0.0) | (distance > far) {
+    return MISS;
+  }
   let offset = direction * distance - (quad.point - origin);
   let from_middle = abs(vec2f(dot3(quad.u_gradient, offset), dot3(quad.v_gradient, offset)) - 0.5);
   return select(MISS, distance, all(from_middle <= vec2f(0.5 + quad.size)));

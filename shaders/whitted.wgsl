@@ -13,8 +13,8 @@ const WHITTED_PICKS = 16u;
 
 // The lighter ray of a fork is followed first, and has at most half of the fork's weight. So this many
 // parked branches are enough for any depth, down to a negligible weight.
-const BRANCH_STACK = 14u;
-const NEGLIGIBLE = 1.0f / 16384.0;
+const BRANCH_STACK = 17u;
+const NEGLIGIBLE = 1.0f / 131072.0;
 
 fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
   var gathered = Gathered();

@@ -23,6 +23,8 @@ use crate::{Error, Result, with_simd};
 
 /// A thread takes about this many paths at a time: few enough that all threads finish together.
 const PATHS_PER_CHUNK: u64 = 8192;
+const STRIP_WIDTH: u32 = 16;
+const TILE_HEIGHT: u32 = 32;
 const REPORT_EVERY: Duration = Duration::from_millis(50);
 
 pub struct CpuTracer {
@@ -34,8 +36,8 @@ pub struct CpuTracer {
 }
 
 /// What the threads share.
-struct Job<'a> {
-    chunks: Mutex<std::slice::ChunksMut<'a, Pixel>>,
+struct Job<'a, 'b> {
+    chunks: Mutex<std::slice::ChunksMut<'a, &'b mut [Pixel]>>,
     samples: AtomicU64,
     rays: AtomicU64,
     stopped: AtomicBool,
@@ -62,13 +64,15 @@ impl Tracer for CpuTracer {
         observer: Observer,
     ) -> Result<u64> {
         let start = Instant::now();
-        let paths: u64 = pixels.iter().map(|pixel| u64::from(pixel.goal - pixel.count)).sum();
-        let fair_share = pixels.len().div_ceil(self.threads).max(1);
-        let chunk_size = ((PATHS_PER_CHUNK * pixels.len() as u64 / paths.max(1)) as usize).max(16).min(fair_share);
-        let threads = self.threads.min(pixels.len().div_ceil(chunk_size));
+        let mut strips = strips_by_tile(pixels);
+        let paths: u64 =
+            strips.iter().flat_map(|strip| &**strip).map(|pixel| u64::from(pixel.goal - pixel.count)).sum();
+        let fair_share = strips.len().div_ceil(self.threads);
+        let chunk_size = ((PATHS_PER_CHUNK * strips.len() as u64 / paths.max(1)) as usize).min(fair_share).max(1);
+        let threads = self.threads.min(strips.len().div_ceil(chunk_size));
         self.wavefronts.resize_with(threads.max(self.wavefronts.len()), || Wavefront::new(scene));
         let job = Job {
-            chunks: Mutex::new(pixels.chunks_mut(chunk_size)),
+            chunks: Mutex::new(strips.chunks_mut(chunk_size)),
             samples: 0.into(),
             rays: 0.into(),
             stopped: false.into(),
@@ -103,19 +107,35 @@ impl Tracer for CpuTracer {
     }
 }
 
-impl<'a> Job<'a> {
+impl<'a, 'b> Job<'a, 'b> {
     fn work<S: Simd>(&self, s: S, scene: &Packed, forest: &Forest, wavefront: &mut Wavefront) {
         let mut report = |samples: u64, rays: u64| {
             self.samples.fetch_add(samples, Relaxed);
             self.rays.fetch_add(rays, Relaxed);
             if self.stopped.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        while let Some(chunk) = self.next_chunk()
-            && wavefront.render(s, scene, forest, chunk, &mut report).is_continue()
-        {}
+        let mut pixels = Vec::new();
+        while let Some(strips) = self.next_chunk() {
+            strips.iter().for_each(|strip| pixels.extend_from_slice(strip));
+            let outcome = wavefront.render(s, scene, forest, &mut pixels, &mut report);
+            strips.iter_mut().flat_map(|strip| &mut **strip).zip(pixels.drain(..)).for_each(|(old, new)| *old = new);
+            if outcome.is_break() {
+                return;
+            }
+        }
     }
 
-    fn next_chunk(&self) -> Option<&'a mut [Pixel]> {
+    fn next_chunk(&self) -> Option<&'a mut [&'b mut [Pixel]]> {
         self.chunks.lock().ok()?.next()
     }
+}
+
+/// Cuts rows into short strips, and orders those so that neighbours in the image follow each other. Their paths
+/// meet the same parts of the scene, which are then in the cache.
+fn strips_by_tile(pixels: &mut [Pixel]) -> Vec<&mut [Pixel]> {
+    let mut strips: Vec<_> = pixels.chunk_by_mut(|a, b| a.position / STRIP_WIDTH == b.position / STRIP_WIDTH).collect();
+    strips.sort_by_cached_key(|strip| {
+        ((strip[0].position >> 16) / TILE_HEIGHT, (strip[0].position & 0xffff) / STRIP_WIDTH)
+    });
+    strips
 }

@@ -128,13 +128,14 @@ impl Forest {
         Vectors(s, &words[link.index() * S::u32s::LEN..(link.index() + count) * S::u32s::LEN])
     }
 
-    /// Starts loading a node, or most of a leaf.
+    /// Starts loading a node, or the nine vectors of a leaf's triangles.
     #[inline(always)]
     pub fn prefetch<S: Simd>(&self, link: Link) {
         #[cfg(target_arch = "x86_64")]
-        for line in 0..(NODE_VECTORS * S::u32s::LEN).div_ceil(16) {
+        for line in 0..(9 * S::u32s::LEN).div_ceil(16) {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let address = self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN + 16 * line);
+            let word = if link.is_node() { (16 * line).min(NODE_VECTORS * S::u32s::LEN - 1) } else { 16 * line };
+            let address = self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN + word);
             // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
             unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
         }

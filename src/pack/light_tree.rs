@@ -25,8 +25,9 @@ fn subtree(heap: &mut Heap, entries: &mut [Entry], trail: u32, depth: u32) -> Cl
     } else {
         let middle = split(entries, depth);
         let (first, second) = entries.split_at_mut(middle);
-        let pair = [subtree(heap, first, trail, depth + 1), subtree(heap, second, trail | 1 << depth, depth + 1)];
-        heap.push(pair) << 2
+        let (first, second) =
+            (subtree(heap, first, trail, depth + 1), subtree(heap, second, trail | 1 << depth, depth + 1));
+        heap.push(host::LightNode { first, second }) << 2
     };
     let group = entries.iter().fold(Group::EMPTY, |group, (emitter, _)| group.union(Group::of(emitter)));
     let axis = group.axes.normalize_or_zero();

@@ -11,8 +11,8 @@ use crate::image::Image;
 use crate::kernel::host;
 use crate::scene::Sky;
 
-/// 1024 cells a side resolve the sun, and leave 14 bits of each random number for the place in a cell.
-const MAX_DEPTH: u32 = 10;
+/// 512 cells a side are about as small as the sun, and their tree still fits in the caches.
+const MAX_DEPTH: u32 = 9;
 
 /// Returns the sky as a light, if it is worth aiming at.
 pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {

@@ -95,21 +95,22 @@ pub fn from_cosine(cosine: f32) -> Vec3 {
 
 /// The mean weight of a material's samples is its albedo. Negative cosines look from inside.
 fn no_angle_gains_or_loses_light() {
-    const SAMPLES: u32 = 4096;
     let mut worst = (0.0, String::new());
     for (roughness, (name, material)) in
         ROUGHNESSES.into_iter().flat_map(|r| white_materials(r).map(|material| (r, material)))
     {
         let swatch = Swatch::new(material.clone());
         let globals = &swatch.0.globals(&[]);
+        // Few samples of a cosine lobe find a sharp sheen.
+        let samples = if name == "sheen" && roughness <= 0.1 { 65_536 } else { 4096 };
         for cosine in [1.0, 0.7, 0.4, 0.15, 0.05, -0.3, -0.75, -0.9] {
             let bsdf = swatch.bsdf(from_cosine(cosine));
-            let weights = (0..SAMPLES).map(|i| {
+            let weights = (0..samples).map(|i| {
                 let sample = call!(globals, sample_bsdf(&bsdf, call!(globals, sobol_point(uint(i), uint(7)))));
                 let refracted = material.solid && crate::shader::count_of::<S>(sample.transmitted) > 0;
                 sample.weight[1][0] * if refracted { bsdf.facets.eta[0].powi(2) } else { 1.0 }
             });
-            let error = (weights.sum::<f32>() / SAMPLES as f32 - 1.0).abs();
+            let error = (weights.sum::<f32>() / samples as f32 - 1.0).abs();
             if error > worst.0 {
                 worst = (error, format!("{name} at roughness {roughness} and cosine {cosine}"));
             }
