@@ -13,13 +13,17 @@ fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sh
     path.throughput *= select(vec3f(), passed_straight(bsdf), HAS_SEE_THROUGH);
     path.ray.after = hit;
   } else {
-    let arrival = *path;
+    var behind = vec4f();
+    let catches = HAS_CATCHER & has(shading.material.flags, MATERIAL_CATCHES_SHADOWS) & (path.bounces == 0u);
+    if HAS_CATCHER && catches {
+      behind = backdrop(*path);
+    }
     if HAS_LIGHTS && is_rough(bsdf) {
       gathered.shadow = aim_at_light(path, surface, bsdf);
     }
     scatter(path, hit, surface, bsdf);
-    if HAS_CATCHER && has(shading.material.flags, MATERIAL_CATCHES_SHADOWS) & (arrival.bounces == 0u) {
-      gathered = catch_shadow(path, gathered.shadow, backdrop(arrival));
+    if HAS_CATCHER && catches {
+      gathered = catch_shadow(path, gathered.shadow, behind);
     }
   }
   path.stage = select(STAGE_DONE, STAGE_TRACE, largest(path.throughput) > 1e-20);
@@ -54,10 +58,13 @@ fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shad
   return shadow_toward(light, surface, transmitted, capped(color, path.bounces + 1u), path.slot);
 }
 
-// Russian roulette spares the paths above a weight that rises with each bounce. It rises faster on a matte
-// surface with lights to aim at, where a path has gathered most of its light already.
+// Russian roulette spares the paths above a weight that rises with each bounce. By measured efficiency, it rises
+// faster on matte surfaces with lights to aim at, which have gathered most of their light already; and faster
+// still with many lights, where a bounce costs more.
 fn survival_chance(path: ptr<function, Path>, bsdf: Bsdf) -> f32 {
-  let spared = min((f32(bitcast<i32>(path.bounces)) - 1.0) * select(0.05, 0.25, HAS_LIGHTS & (bsdf.facet_chance < 0.5)), 1.0);
+  let with_lights = select(0.25, 1.25, params.light_count > 16u);
+  let rise = select(0.07, with_lights, HAS_LIGHTS & (bsdf.facet_chance < 0.5));
+  let spared = min(f32(bitcast<i32>(path.bounces)) * rise - 0.25, 1.0);
   return min(largest(path.throughput * bsdf.albedo) * path.refraction_gain / max(spared, TINY), 1.0);
 }
 

@@ -6,7 +6,7 @@ use super::tree::{Link, MAX_STACK};
 use crate::kernel::runtime::*;
 
 /// The walks that take turns. Their stacks and rays fit the first-level cache.
-pub const WALKS: usize = 64;
+pub const WALKS: usize = 128;
 
 /// Every `u16` is a place, which spares the bounds checks.
 const SPACE: usize = 1 << u16::BITS;

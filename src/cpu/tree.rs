@@ -27,7 +27,7 @@ pub const SHAPE_VECTORS: usize = words_of::<host::Shape>() + 1;
 const INSTANCE_COST: usize = 4;
 
 /// The most links that a walk may have to remember.
-pub const MAX_STACK: usize = 960;
+pub const MAX_STACK: usize = 448;
 
 /// A kind in the top three bits, and the index of a vector or an instance in the rest.
 #[derive(Clone, Copy, PartialEq, Eq, Zeroable)]
