@@ -63,7 +63,7 @@ fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shad
 // still with many lights, where a bounce costs more.
 fn survival_chance(path: ptr<function, Path>, bsdf: Bsdf) -> f32 {
   let with_lights = select(0.25, 1.25, params.light_count > 16u);
-  let rise = select(0.07, with_lights, HAS_LIGHTS & (bsdf.facet_chance < 0.5));
+  let rise = select(0.06, with_lights, HAS_LIGHTS & (bsdf.facet_chance < 0.5));
   let spared = min(f32(bitcast<i32>(path.bounces)) * rise - 0.25, 1.0);
   return min(largest(path.throughput * bsdf.albedo) * path.refraction_gain / max(spared, TINY), 1.0);
 }

@@ -11,10 +11,10 @@ const PHONG_EXPONENT_CAP = 2000.0f;
 const WHITTED_LIGHTS = 64u;
 const WHITTED_PICKS = 16u;
 
-// The lighter ray of a fork is followed first, and has at most half of the fork's weight. So this many
-// parked branches are enough for any depth, down to a negligible weight.
-const BRANCH_STACK = 17u;
-const NEGLIGIBLE = 1.0f / 131072.0;
+// The lighter ray of a fork is followed first, and has at most half of the fork's weight. So ten forks
+// reach a negligible weight at any depth, and few rays fork again after that.
+const BRANCH_STACK = 16u;
+const NEGLIGIBLE = 1.0f / 1024.0;
 
 fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
   var gathered = Gathered();
@@ -96,20 +96,30 @@ fn fork_rays(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) {
       departure(surface, through, true), bounces, through, medium_beyond(path, surface, bsdf),
       path.throughput * split.transmitted);
   }
+  let random = hash(hash(path.key + path.sample) + path.dimension);
+  path.dimension += 1u;
+  heavy.throughput *= thinning(heavy, random);
+  light.throughput *= thinning(light, hash(random));
   if average(light.throughput) > average(heavy.throughput) {
     let heavier = light;
     light = heavy;
     heavy = heavier;
   }
-  if (average(light.throughput) > NEGLIGIBLE) & (path.progress < BRANCH_STACK) {
+  if (average(light.throughput) > 0.0) & (path.progress < BRANCH_STACK) {
     save_branch(branch_address(path), heavy);
     path.progress += 1u;
     follow_branch(path, light);
-  } else if average(heavy.throughput) > NEGLIGIBLE {
+  } else if average(heavy.throughput) > 0.0 {
     follow_branch(path, heavy);
   } else {
     resume_branch(path);
   }
+}
+
+// Many negligible rays add up, so a few at random go on and stand for the rest.
+fn thinning(branch: Branch, random: u32) -> f32 {
+  let chance = min(average(branch.throughput) * (1.0 / NEGLIGIBLE), 1.0);
+  return select(0.0, 1.0 / max(chance, TINY), fraction_of(random) < chance);
 }
 
 fn branch_address(path: ptr<function, Path>) -> u32 {

@@ -77,7 +77,7 @@ fn a_tree_16_deep(device: &Device) {
             }
         }
     }
-    let mut scene = looking_at([0.0, 1.0, 0.0], [0.0; 3], 1);
+    let mut scene = looking_at([0.0, 1.0, 0.0], [0.0; 3], 4);
     scene.sky = Sky::Gradient { bottom: Vec3::ONE, top: Vec3::ZERO };
     (scene.settings.integrator, scene.settings.max_bounces) = (Integrator::Whitted, 16);
     for face in 0..FACES {
