@@ -4,24 +4,20 @@ use std::fs;
 use std::process::{Command, Output, Stdio};
 
 use gpurt::image::Image;
-use gpurt::{Backend, Device};
 use libtest_mimic::Trial;
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::harness::{VULKAN, gpu_test, test};
 
 const SMALL: &str = "--backend cpu --width 32 --height 24 --samples 2";
 const HOSTILE: &str = r#"<script>"&=1+1"#;
 
 pub fn trials() -> Vec<Trial> {
     let has = |program| Command::new(program).arg("--version").output().is_ok();
-    let has_vulkan = std::env::var_os("CI").is_some() || Device::list().iter().any(|it| it.backend == Backend::Vulkan);
     macro_rules! trial {
         ($test:ident, $can_run:expr) => {
-            Trial::test(concat!("commands::", stringify!($test)), || {
-                $test(&Folder(tempfile::tempdir()?));
-                Ok(())
-            })
-            .with_ignored_flag(!$can_run)
+            test(concat!("commands::", stringify!($test)), || $test(&Folder::new())).with_ignored_flag(!$can_run)
         };
     }
     vec![
@@ -31,7 +27,9 @@ pub fn trials() -> Vec<Trial> {
         trial!(netpbm_accepts_both_kinds_of_ppm, has("pamfile") && has("pnmtopng")),
         trial!(files_agree_across_formats, true),
         trial!(a_reference_is_written_and_then_guards, true),
-        trial!(vulkan_is_compared_with_the_cpu, has_vulkan),
+        gpu_test("commands::vulkan_is_compared_with_the_cpu", &VULKAN, |_| {
+            vulkan_is_compared_with_the_cpu(&Folder::new())
+        }),
         trial!(bench_figures_agree_with_each_other, true),
         trial!(the_gate_follows_its_baseline, true),
         trial!(names_stay_text, cfg!(unix)),
@@ -42,6 +40,10 @@ pub fn trials() -> Vec<Trial> {
 struct Folder(TempDir);
 
 impl Folder {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gpurt"));
         command.args(line.split(' ')).current_dir(&self.0);

@@ -1,6 +1,7 @@
-//! `compare` catches planted faults and raises no false alarm. `GPURT_SEEDS=100` makes a long trial of it.
+//! `compare` catches planted faults and raises no false alarm. `GPURT_SEEDS=N` tries N seeds on every scene.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use gpurt::compare::{Comparison, Suite, Thresholds, Verdict, first_differing_sample};
 use gpurt::glam::{DVec3, Vec3};
@@ -9,32 +10,27 @@ use gpurt::scene::{Material, Scene, Shape};
 use gpurt::{Arithmetic, Backend, Device, DeviceOptions, GpuTuning, Renderer};
 use libtest_mimic::Trial;
 
+use crate::harness::{CPU, GL, gpu_test, render, test};
+
 /// Without `GPURT_SEEDS`, only these run on a GPU, since each kernel takes a software driver seconds to compile.
 const QUICK_SCENES: [&str; 2] = ["glass", "rough-metal"];
 
+static PLAIN_VULKAN: LazyLock<Option<Device>> = LazyLock::new(|| {
+    let gpu = GpuTuning { arithmetic: Some(Arithmetic::Plain), ..GpuTuning::default() };
+    Device::open(&DeviceOptions { backend: Backend::Vulkan, gpu, ..DeviceOptions::default() }).ok()
+});
+
 pub fn trials() -> Vec<Trial> {
-    let trial = |name: &str, test: Box<dyn FnOnce() + Send>| {
-        Trial::test(format!("verdicts::{name}"), || {
-            test();
-            Ok(())
-        })
-    };
-    let mut trials = vec![
-        trial("the_replay_finds_the_first_sample_to_hit", Box::new(the_replay_finds_the_first_sample_to_hit)),
-        trial("the_figures_follow_their_definitions", Box::new(the_figures_follow_their_definitions)),
-        trial("odd_images_never_pass", Box::new(odd_images_never_pass)),
-    ];
+    let mut trials = crate::tests!(
+        cpu: [the_replay_finds_the_first_sample_to_hit, the_figures_follow_their_definitions, odd_images_never_pass]
+    );
     for name in Suite::names() {
-        trials.push(trial(&format!("planted_faults::{name}"), Box::new(|| planted_faults_are_caught(name))));
+        trials.push(test(format!("verdicts::planted_faults::{name}"), || planted_faults_are_caught(name)));
     }
-    for backend in [Backend::Gl, Backend::Vulkan] {
-        let gpu = GpuTuning { arithmetic: Some(Arithmetic::Plain), ..GpuTuning::default() };
-        let device = Device::open(&DeviceOptions { backend, gpu, ..DeviceOptions::default() }).ok();
-        let missing = device.is_none() && std::env::var_os("CI").is_none();
+    for (backend, device) in [("gl", &*GL), ("vulkan", &*PLAIN_VULKAN)] {
         for name in Suite::names().filter(|name| seeds().len() > 1 || QUICK_SCENES.contains(name)) {
-            let device = device.clone();
-            let test = Box::new(move || no_false_alarm(&device.expect("CI needs this backend"), name));
-            trials.push(trial(&format!("no_false_alarm::{backend}::{name}"), test).with_ignored_flag(missing));
+            let title = format!("verdicts::no_false_alarm::{backend}::{name}");
+            trials.push(gpu_test(title, device, |gpu| no_false_alarm(gpu, name)));
         }
     }
     trials
@@ -44,16 +40,8 @@ fn seeds() -> Range<u32> {
     0..std::env::var("GPURT_SEEDS").map_or(1, |count| count.parse().unwrap())
 }
 
-fn cpu() -> Device {
-    Device::open(&DeviceOptions { backend: Backend::Cpu, ..DeviceOptions::default() }).unwrap()
-}
-
 fn load(name: &str) -> Scene {
     Scene::load(Suite::unpack().unwrap().path(name).unwrap()).unwrap().scene
-}
-
-fn render(device: &Device, scene: &Scene) -> Image {
-    Renderer::new(device, scene).unwrap().render().unwrap()
 }
 
 fn judge(reference: &Image, candidate: &Image) -> Comparison {
@@ -68,7 +56,7 @@ fn judge_as_files(reference: &Image, candidate: &Image) -> Comparison {
 fn render_rounded_otherwise(scene: &Scene) -> Image {
     let mut scene = scene.clone();
     scene.camera.position += DVec3::new(5e-7, -5e-7, 1e-6);
-    render(&cpu(), &scene)
+    render(&CPU, &scene)
 }
 
 fn edited(image: &Image, edit: impl Fn(u32, u32, Vec3) -> Vec3) -> Image {
@@ -96,7 +84,7 @@ fn planted_faults_are_caught(name: &str) {
         let mut shallow = scene.clone();
         shallow.settings.max_bounces -= 1;
 
-        let (reference, sound) = (render(&cpu(), &scene), render_rounded_otherwise(&scene));
+        let (reference, sound) = (render(&CPU, &scene), render_rounded_otherwise(&scene));
         let found = judge(&reference, &sound);
         assert_eq!(found.verdict, Verdict::Equivalent, "seed {seed}: {:?}", found.details());
 
@@ -124,7 +112,7 @@ fn no_false_alarm(gpu: &Device, name: &str) {
     let mut scene = load(name);
     for seed in seeds() {
         scene.settings.seed = seed;
-        let found = judge(&render(&cpu(), &scene), &render(gpu, &scene));
+        let found = judge(&render(&CPU, &scene), &render(gpu, &scene));
         assert_ne!(found.verdict, Verdict::Different, "seed {seed}: {:?}", found.details());
     }
 }
@@ -135,13 +123,13 @@ fn the_replay_finds_the_first_sample_to_hit() {
     (empty.settings.width, empty.settings.height) = (1, 1);
     let mut specked = empty.clone();
     specked.add(Shape::Sphere { center: DVec3::new(0.1, 0.2, -1.0), radius: 0.01 }, Material::emissive(Vec3::ONE));
-    let renderer = |scene: &Scene| Renderer::new(&cpu(), scene).unwrap();
+    let renderer = |scene: &Scene| Renderer::new(&CPU, scene).unwrap();
 
     let sample =
         first_differing_sample([&mut renderer(&empty), &mut renderer(&specked)], 0, 0, 10_000).unwrap().unwrap();
     for (samples, is_lit) in [(sample, false), (sample + 1, true)] {
         specked.settings.samples = samples;
-        assert_eq!(render(&cpu(), &specked).pixel(0, 0)[0] > 0.0, is_lit);
+        assert_eq!(render(&CPU, &specked).pixel(0, 0)[0] > 0.0, is_lit);
     }
     assert_eq!(first_differing_sample([&mut renderer(&empty), &mut renderer(&empty)], 0, 0, 20).unwrap(), None);
 }
