@@ -3,10 +3,10 @@
 
 use std::collections::HashMap;
 
-use naga::{Block, Expression, Function, Handle, Span, Statement, TypeInner};
+use naga::{Block, Expression, Function, Handle, ScalarKind, Span, Statement, TypeInner};
 
 use crate::expression::{Expressions, Place};
-use crate::layout::{self, lane_type, name};
+use crate::layout::{self, Leaf, lane_type, name};
 use crate::source::Shader;
 
 /// The work in each function translated so far, in scalar operations, with what it inlines.
@@ -140,8 +140,11 @@ impl Translator<'_> {
             return Ok(format!("{place} = {value};"));
         }
         let leaves = layout::leaves(&self.expressions.shader.module, ty);
-        let blends = leaves.iter().map(|leaf| format!("{place}{0} = m.select(new{0}, {place}{0}); ", leaf.path));
-        Ok(format!("{{ let (new, m) = ({value}, opaque(s, m)); {}}}", blends.collect::<String>()))
+        let blends = leaves.iter().map(|Leaf { path, kind, .. }| match kind {
+            ScalarKind::Bool => format!("{place}{path} = (m & new{path}) | (!m & {place}{path}); "),
+            _ => format!("{place}{path} = blend(s, m, new{path}, {place}{path}); "),
+        });
+        Ok(format!("{{ let new = {value}; {}}}", blends.collect::<String>()))
     }
 
     fn branch(&mut self, condition: Handle<Expression>, accept: &Block, reject: &Block) -> Result<String, String> {

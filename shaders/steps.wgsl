@@ -54,7 +54,7 @@ fn shade(path: ptr<function, Path>, hit: Hit) -> Gathered {
   let surface = surface_at(path.ray, hit);
   let shading = shading_at(hit, surface);
   var gathered = Gathered();
-  if (HAS_SEE_THROUGH | HAS_MESHES | HAS_CATCHER) && is_absent(path, hit, surface, shading) {
+  if is_absent(path, hit, surface, shading) {
     path.ray.after = hit;
   } else if INTEGRATOR == INTEGRATOR_PATH {
     gathered = shade_path(path, hit, surface, shading);

@@ -15,11 +15,19 @@ fn texture_value(texture: Texture, uvs: vec4f) -> vec4f {
   let point = vec2f(uv.x, 1.0 - uv.y) * texture.size;
   let nearest = texture.kind == TEXTURE_NEAREST;
   let corner = floor(select(point - 0.5, point, nearest));
-  let low = wrapped(corner, texture);
-  let high = wrapped(corner + 1.0, texture);
+  let period = select(texture.size, 2.0 * texture.size, texture.wrap == vec2u(WRAP_MIRROR));
+  let repeated = corner - period * floor((corner + 0.5) * (1.0 / period));
+  let low = wrapped(corner, repeated, texture);
+  let high = wrapped(corner + 1.0, select(repeated + 1.0, vec2f(), repeated + 1.0 >= period), texture);
+  let upper = low.y * u32(texture.size.x);
+  let lower = high.y * u32(texture.size.x);
+  let data = texture.data;
+  let words = vec4u(
+    heap_word(data, upper + low.x), heap_word(data, upper + high.x),
+    heap_word(data, lower + low.x), heap_word(data, lower + high.x));
+  let srgb = texture.slot <= SLOT_SHEEN_COLOR;
   return bilinear(
-    texel(texture, low.x, low.y), texel(texture, high.x, low.y),
-    texel(texture, low.x, high.y), texel(texture, high.x, high.y),
+    texel(words.x, srgb), texel(words.y, srgb), texel(words.z, srgb), texel(words.w, srgb),
     select(point - 0.5 - corner, vec2f(0.0), nearest));
 }
 
@@ -27,19 +35,17 @@ fn color_row(address: u32) -> vec4f {
   return bitcast<vec4f>(heap_row(address, 0u));
 }
 
-fn wrapped(texel: vec2f, texture: Texture) -> vec2u {
+// `repeated` is the texel's place within the picture, or within the picture and its mirror image.
+fn wrapped(texel: vec2f, repeated: vec2f, texture: Texture) -> vec2u {
   let size = texture.size;
-  let period = select(size, 2.0 * size, texture.wrap == vec2u(WRAP_MIRROR));
-  let repeated = texel - period * floor((texel + 0.5) / period);
   let inside = select(min(repeated, 2.0 * size - 1.0 - repeated), texel, texture.wrap == vec2u(WRAP_CLAMP));
-  return min(vec2u(max(inside, vec2f(0.0))), vec2u(size) - 1u);
+  return vec2u(vec2i(clamp(inside, vec2f(0.0), size - 1.0)));
 }
 
-fn texel(texture: Texture, x: u32, y: u32) -> vec4f {
-  let word = heap_word(texture.data, y * u32(texture.size.x) + x);
+fn texel(word: u32, srgb: bool) -> vec4f {
   let bytes = vec4u(word, word >> 8u, word >> 16u, word >> 24u) & vec4u(0xffu);
   let value = vec4f(bitcast<vec4i>(bytes)) * (1.0 / 255.0);
-  if texture.slot <= SLOT_SHEEN_COLOR {
+  if srgb {
     return vec4f(srgb_to_linear(value.xyz), value.w);
   }
   return value;

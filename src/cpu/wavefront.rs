@@ -6,6 +6,7 @@ use std::mem::offset_of;
 use std::ops::ControlFlow;
 
 use bytemuck::Zeroable;
+use glam::Vec4;
 
 use super::table::{BATCH, Table, groups, words_of};
 use super::tree::Forest;
@@ -47,7 +48,7 @@ struct Batch {
     shadows: Queue,
     walker: Walker,
     /// Each slot's light so far.
-    light: [[f32; 4]; BATCH],
+    light: [Vec4; BATCH],
 }
 
 impl Wavefront {
@@ -102,7 +103,7 @@ fn plan_runs(batch: &mut Batch, runs: &mut Vec<Run>, pixels: &[Pixel]) -> usize 
 /// Returns the number of rays.
 #[simd]
 fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Batch, mut count: usize) -> u64 {
-    batch.light[..count].fill([0.0; 4]);
+    batch.light[..count].fill(Vec4::ZERO);
     for (first, present) in groups(s, count) {
         let (position, sample) = (batch.starts.words(s, 0, first), batch.starts.words(s, 1, first));
         let path = lanes::start_path(s, globals, present, position, sample, lane_indices(s) + first as u32);
@@ -196,13 +197,8 @@ fn shade<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, sorted: &Sorted) -
         for (first, present) in groups(s, count) {
             let mut path: Path<S> = paths.group(s, first);
             let gathered = lanes::shade(s, globals, present, &mut path, &hits.group(s, first));
-            let [red, green, blue, background] = gathered.light;
-            add_light::<S>(
-                &mut batch.light,
-                present & (red.simd_ne(0.0) | green.simd_ne(0.0) | blue.simd_ne(0.0) | background.simd_ne(0.0)),
-                path.slot,
-                gathered.light,
-            );
+
+            add_light::<S>(&mut batch.light, present, path.slot, gathered.light);
             let lit = present & lanes::carries_light(s, globals, present, &gathered.shadow);
             shadows = batch.shadows.append(s, shadows, lit, &gathered.shadow);
             going_on = batch.paths.append(s, going_on, present & path.stage.simd_ne(host::STAGE_DONE), &path);
@@ -240,11 +236,19 @@ fn trace_shadows<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut 
     rays
 }
 
+/// The other lanes add 0, which costs less than skipping them.
 #[inline(always)]
-fn add_light<S: Simd>(totals: &mut [[f32; 4]; BATCH], chosen: S::mask32s, slots: S::u32s, light: [S::f32s; 4]) {
-    for lane in lanes_of::<S>(chosen) {
-        let total = &mut totals[slots[lane] as usize % BATCH];
-        *total = std::array::from_fn(|channel| total[channel] + light[channel][lane]);
+fn add_light<S: Simd>(totals: &mut [Vec4; BATCH], chosen: S::mask32s, slots: S::u32s, light: [S::f32s; 4]) {
+    let none = splat_u32(slots.token(), 0);
+    let mut bits = [none; 4];
+    for channel in 0..4 {
+        bits[channel] = chosen.select(light[channel].to_bits(), none);
+    }
+    if (bits[0] | bits[1] | bits[2] | bits[3]).simd_ne(0).any_true() {
+        let rows = rows_of::<S>(bits);
+        for lane in 0..S::u32s::LEN {
+            totals[slots[lane] as usize % BATCH] += Vec4::from_array(bytemuck::cast(rows[lane]));
+        }
     }
 }
 
@@ -270,7 +274,7 @@ impl<S: Simd> WordsMut<S> for Pixels<'_, S> {
 }
 
 #[simd]
-fn add_samples<S: Simd>(s: S, globals: &Globals, light: &[[f32; 4]; BATCH], runs: &[Run], pixels: &mut [Pixel]) {
+fn add_samples<S: Simd>(s: S, globals: &Globals, light: &[Vec4; BATCH], runs: &[Run], pixels: &mut [Pixel]) {
     for runs in runs.chunks(S::u32s::LEN) {
         let mut group = Pixels { s, runs, pixels: bytemuck::cast_slice_mut(pixels) };
         let mut pixel = lanes::Pixel::read(&group);

@@ -47,6 +47,8 @@ pub struct Gpu {
     bindings: wgpu::BindGroupLayout,
     shader: (naga::Module, ModuleInfo),
     pipelines: Mutex<HashMap<Overrides, wgpu::ComputePipeline>>,
+    /// GL has one context, and wgpu panics if a thread has to wait long for it.
+    turn: Option<Mutex<()>>,
     /// The first thing that wgpu reported as wrong.
     failure: Arc<OnceLock<String>>,
 }
@@ -68,6 +70,10 @@ impl Gpu {
         }
         let exact = adapter.get_info().backend == wgpu::Backend::Vulkan
             && adapter.features().contains(wgpu::Features::PASSTHROUGH_SHADERS);
+        // Lavapipe compiles uniforms' values into a shader, anew for each dispatch.
+        let avoid_uniforms = exact
+            && adapter.get_info().device_type == wgpu::DeviceType::Cpu
+            && limits.max_storage_buffers_per_shader_stage >= BINDINGS as u32;
         let wanted = wgpu::Features::TIMESTAMP_QUERY
             | if exact { wgpu::Features::PASSTHROUGH_SHADERS } else { wgpu::Features::empty() };
         let descriptor = wgpu::DeviceDescriptor {
@@ -83,9 +89,16 @@ impl Gpu {
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
         device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("the device was lost: {why}"))));
 
-        let module = naga::front::wgsl::parse_str(WGSL).map_err(failed)?;
+        let mut module = naga::front::wgsl::parse_str(WGSL).map_err(failed)?;
+        if avoid_uniforms {
+            let uniforms =
+                module.global_variables.iter_mut().filter(|(_, global)| global.space == naga::AddressSpace::Uniform);
+            uniforms.for_each(|(_, global)| {
+                global.space = naga::AddressSpace::Storage { access: naga::StorageAccess::LOAD }
+            });
+        }
         let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).map_err(failed)?;
-        let bindings = binding_layout(&device);
+        let bindings = binding_layout(&device, avoid_uniforms);
         let mut gpu = Self {
             device,
             queue,
@@ -95,6 +108,7 @@ impl Gpu {
             bindings,
             shader: (module, info),
             pipelines: Mutex::default(),
+            turn: (adapter.get_info().backend == wgpu::Backend::Gl).then(Mutex::default),
             failure,
         };
         if exact {
@@ -105,6 +119,7 @@ impl Gpu {
 
     /// Runs calls to wgpu, and turns whatever goes wrong in them into an error. It panics when a device is lost.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _turn = self.turn.as_ref().map(Mutex::lock);
         let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(failed("the device was lost")));
         self.check().and(result)
     }
@@ -238,10 +253,11 @@ pub fn failed(why: impl std::fmt::Display) -> Error {
     Error::Gpu(format!("the GPU failed: {why}"))
 }
 
-fn binding_layout(device: &wgpu::Device) -> wgpu::BindGroupLayout {
+fn binding_layout(device: &wgpu::Device, avoid_uniforms: bool) -> wgpu::BindGroupLayout {
     let entry = |binding: u32| {
-        let storage = wgpu::BufferBindingType::Storage { read_only: binding >= UNIFORMS + WRITABLE };
-        let ty = if binding < UNIFORMS { wgpu::BufferBindingType::Uniform } else { storage };
+        let storage =
+            wgpu::BufferBindingType::Storage { read_only: !(UNIFORMS..UNIFORMS + WRITABLE).contains(&binding) };
+        let ty = if binding < UNIFORMS && !avoid_uniforms { wgpu::BufferBindingType::Uniform } else { storage };
         let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
         wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
     };

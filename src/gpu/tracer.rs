@@ -97,8 +97,8 @@ impl GpuTracer {
         let layout = Batch { pixels, parked, trees: scene.heap.rows().len() as u32, two: 2, ..Default::default() };
 
         let buffers = Buffers {
-            params: gpu.buffer(size_of::<host::Params>(), Usage::UNIFORM),
-            batch: gpu.buffer(size_of::<Batch>().next_multiple_of(ROW_BYTES), Usage::UNIFORM),
+            params: gpu.buffer(size_of::<host::Params>(), Usage::UNIFORM | Usage::STORAGE),
+            batch: gpu.buffer(size_of::<Batch>().next_multiple_of(ROW_BYTES), Usage::UNIFORM | Usage::STORAGE),
             report: gpu.buffer(size_of::<Report>(), Usage::STORAGE | Usage::COPY_SRC),
             work: gpu.buffer(capacity * bytes_per_pixel, Usage::STORAGE | Usage::COPY_SRC),
             timestamps: gpu.buffer(2 * size_of::<u64>(), Usage::QUERY_RESOLVE | Usage::COPY_SRC),

@@ -5,6 +5,7 @@
 
 mod instruction_set;
 pub mod runtime;
+mod shuffle;
 
 pub use instruction_set::InstructionSet;
 

@@ -5,6 +5,8 @@ use std::cell::Cell;
 pub use fearless_simd::prelude::*;
 pub use fearless_simd_macros::simd;
 
+pub use super::shuffle::{blend, rows_of, transpose};
+
 /// Four words: the unit of the heap and of work memory.
 pub type Row = [u32; 4];
 
@@ -33,32 +35,6 @@ pub fn splat_i32<S: Simd>(s: S, value: i32) -> S::i32s {
 pub fn splat_bool<S: Simd>(s: S, value: bool) -> S::mask32s {
     S::mask32s::splat(s, value)
 }
-
-/// The same mask, hidden from the optimiser. On AVX2, LLVM would turn blends into masked stores, which take
-/// AMD's processors some twenty cycles each.
-#[inline(always)]
-pub fn opaque<S: Simd>(s: S, mask: S::mask32s) -> S::mask32s {
-    #[cfg(target_arch = "x86_64")]
-    if const { S::u32s::LEN == 8 }
-        && let Some(avx2) = s.level().as_avx2()
-    {
-        let hidden = opaque_avx2(avx2, fearless_simd::i32x8::from_slice(avx2, mask.to_vector().as_slice()).into());
-        let lanes: [i32; 8] = bytemuck::cast(hidden);
-        return S::mask32s::from_slice(s, &lanes);
-    }
-    mask
-}
-
-#[cfg(target_arch = "x86_64")]
-fearless_simd::kernel!(
-    #[inline(always)]
-    fn opaque_avx2(avx2: Avx2, lanes: std::arch::x86_64::__m256i) -> std::arch::x86_64::__m256i {
-        let mut lanes = lanes;
-        // SAFETY: there is no instruction.
-        unsafe { std::arch::asm!("/* {0} */", inout(ymm_reg) lanes, options(pure, nomem, nostack, preserves_flags)) };
-        lanes
-    }
-);
 
 /// Each lane's own index.
 #[inline(always)]
@@ -150,9 +126,9 @@ impl<'a> Memory<'a> {
 
     #[inline(always)]
     pub fn heap_word<S: Simd>(&self, s: S, live: S::mask32s, address: S::u32s, index: S::u32s) -> S::u32s {
-        let address = live.select(address + (index >> 2), splat_u32(s, 0)).min(self.last_address);
-        // SAFETY: as in `heap_row`.
-        S::u32s::from_fn(s, |lane| unsafe { self.heap.get_unchecked(address[lane] as usize)[index[lane] as usize % 4] })
+        let word = live.select((address << 2) + index, splat_u32(s, 0)).min(self.last_address.saturating_mul(4));
+        // SAFETY: the word is at most the first of the row at `last_address`.
+        S::u32s::from_fn(s, |lane| unsafe { *self.heap.as_flattened().get_unchecked(word[lane] as usize) })
     }
 
     #[inline(always)]
@@ -163,55 +139,9 @@ impl<'a> Memory<'a> {
 
     #[inline(always)]
     pub fn set_work_row<S: Simd>(&self, live: S::mask32s, address: S::u32s, value: [S::u32s; 4]) {
+        let rows = rows_of::<S>(value);
         for lane in lanes_of::<S>(live) {
-            self.work[address[lane] as usize].set([value[0][lane], value[1][lane], value[2][lane], value[3][lane]]);
+            self.work[address[lane] as usize].set(rows[lane]);
         }
     }
 }
-
-/// Turns a row for each lane into a vector for each word.
-#[inline(always)]
-pub fn transpose<S: Simd>(s: S, row: impl Fn(usize) -> Row) -> [S::u32s; 4] {
-    #[cfg(target_arch = "x86_64")]
-    if const { S::u32s::LEN == 8 }
-        && let Some(avx2) = s.level().as_avx2()
-    {
-        let [x, y, z, w] = transpose_avx2(avx2, [row(0), row(4), row(1), row(5), row(2), row(6), row(3), row(7)]);
-        return [
-            S::u32s::from_slice(s, &x),
-            S::u32s::from_slice(s, &y),
-            S::u32s::from_slice(s, &z),
-            S::u32s::from_slice(s, &w),
-        ];
-    }
-    let lanes = S::u32s::LEN;
-    let mut rows = [[0; 4]; MAX_LANES];
-    for (lane, slot) in rows[..lanes].iter_mut().enumerate() {
-        *slot = row(lane);
-    }
-    let words = rows.as_flattened();
-    let (even_low, odd_low) =
-        S::u32s::from_slice(s, &words[..lanes]).deinterleave(S::u32s::from_slice(s, &words[lanes..2 * lanes]));
-    let (even_high, odd_high) = S::u32s::from_slice(s, &words[2 * lanes..3 * lanes])
-        .deinterleave(S::u32s::from_slice(s, &words[3 * lanes..4 * lanes]));
-    let ((x, z), (y, w)) = (even_low.deinterleave(even_high), odd_low.deinterleave(odd_high));
-    [x, y, z, w]
-}
-
-#[cfg(target_arch = "x86_64")]
-fearless_simd::kernel!(
-    /// The portable shuffles cross the halves of a register, which is slow. These stay inside them.
-    #[inline(always)]
-    fn transpose_avx2(avx2: Avx2, rows: [Row; 8]) -> [[u32; 8]; 4] {
-        use std::arch::x86_64::*;
-        let [a, b, c, d]: [__m256; 4] = bytemuck::cast(rows);
-        let (ab_low, ab_high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
-        let (cd_low, cd_high) = (_mm256_unpacklo_ps(c, d), _mm256_unpackhi_ps(c, d));
-        bytemuck::cast([
-            _mm256_shuffle_ps::<0x44>(ab_low, cd_low),
-            _mm256_shuffle_ps::<0xee>(ab_low, cd_low),
-            _mm256_shuffle_ps::<0x44>(ab_high, cd_high),
-            _mm256_shuffle_ps::<0xee>(ab_high, cd_high),
-        ])
-    }
-);
