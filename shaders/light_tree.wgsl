@@ -2,8 +2,9 @@
 // (Conty Estevez and Kulla 2018, "Importance Sampling of Many Lights with Adaptive Tree Splitting").
 // Their bounds on angles are loosened here to sums of sines, which need no trigonometry.
 
-// Shadows decide whether lamps or the sky matter, and the tree cannot see them. So each gets this share.
-const LEAST_SHARE = 0.2f;
+// Shadows decide whether lamps or the sky matter, and the tree cannot see them. So the two are
+// weighed by the roots of their estimates, and each gets at least this share.
+const LEAST_SHARE = 0.05f;
 
 // `normal` is zero where light from behind counts too. The result is 0 only where no light can arrive.
 fn cluster_importance(cluster: Cluster, origin: vec3f, normal: vec3f) -> f32 {
@@ -29,8 +30,12 @@ fn fork_at(link: u32, origin: vec3f, normal: vec3f) -> Fork {
   let node = load_light_node(link >> 2u);
   let first = node.first;
   let second = node.second;
-  let weights = vec2f(cluster_importance(first, origin, normal), cluster_importance(second, origin, normal));
-  let floor_share = select(1e-4, LEAST_SHARE, has(first.link ^ second.link, LINK_DISTANT));
+  var weights = vec2f(cluster_importance(first, origin, normal), cluster_importance(second, origin, normal));
+  var floor_share = 1e-4;
+  if has(first.link ^ second.link, LINK_DISTANT) {
+    weights = select(vec2f(), weights * vec2f(rough_inverse_root(weights.x), rough_inverse_root(weights.y)), weights > vec2f(TINY));
+    floor_share = LEAST_SHARE;
+  }
   let least = select(vec2f(0.0), vec2f(floor_share), weights > vec2f(0.0));
   return Fork(first.link, second.link, clamp(weights.x / max(weights.x + weights.y, TINY), least.x, 1.0 - least.y));
 }

@@ -39,14 +39,12 @@ fn sample_sky(random: vec2f) -> LightSample {
   var u = random.x;
   var v = random.y;
   var cell = vec2u();
-  var level_start = params.sky.quadtree;
   var node = vec4f();
   for (var level = 0u; level < params.sky.depth; level++) {
-    node = color_row(level_start + (cell.y << level) + cell.x);
+    node = sky_node(level, cell);
     let right = picks_second(&u, node.x);
     let lower = picks_second(&v, select(node.y, node.z, right));
     cell = cell + cell + vec2u(u32(right), u32(lower));
-    level_start += 1u << (2u * level);
   }
   let uv = (vec2f(cell) + vec2f(u, v)) * (1.0 / f32(1u << params.sky.depth));
   let longitude = circle(uv.x - 0.5 - params.sky.rotation);
@@ -66,7 +64,15 @@ fn sky_density(direction: vec3f) -> f32 {
   let last = params.sky.depth - 1u;
   let side = 2u << last;
   let cell = min(vec2u(sky_coordinates(direction) * f32(side)), vec2u(side - 1u));
-  let levels_above = 0x55555555u & ((1u << (2u * last)) - 1u); // 1 + 4 + 16 + ...
-  let node = color_row(params.sky.quadtree + levels_above + ((cell.y >> 1u) << last) + (cell.x >> 1u));
-  return cell_density(node, cell) / max(sky_ring(direction), 1e-6);
+  // Most of a sky is never aimed at, which a coarse level shows without a cache miss.
+  let coarse = last - (last >> 2u);
+  if sky_node(coarse, cell >> vec2u(last + 1u - coarse)).w == 0.0 {
+    return 0.0;
+  }
+  return cell_density(sky_node(last, cell >> vec2u(1u)), cell) / max(sky_ring(direction), 1e-6);
+}
+
+fn sky_node(level: u32, place: vec2u) -> vec4f {
+  let levels_above = 0x55555555u & ((1u << (2u * level)) - 1u); // 1 + 4 + 16 + ...
+  return color_row(params.sky.quadtree + levels_above + (place.y << level) + place.x);
 }

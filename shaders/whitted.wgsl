@@ -11,10 +11,10 @@ const PHONG_EXPONENT_CAP = 2000.0f;
 const WHITTED_LIGHTS = 64u;
 const WHITTED_PICKS = 16u;
 
-// The lighter ray of a fork is followed first, and has at most half of the fork's weight. So ten forks
+// The lighter ray of a fork is followed first, and has at most half of the fork's weight. So nine forks
 // reach a negligible weight at any depth, and few rays fork again after that.
 const BRANCH_STACK = 16u;
-const NEGLIGIBLE = 1.0f / 1024.0;
+const NEGLIGIBLE = 1.0f / 512.0;
 
 fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
   var gathered = Gathered();
@@ -45,7 +45,11 @@ fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading:
     }
     path.progress &= 0xffffu;
   }
-  fork_rays(path, surface, bsdf);
+  if HAS_SPECULAR && largest(bsdf.facets.head_on + bsdf.facets.rise) + bsdf.facets.glass > 0.0 {
+    fork_rays(path, surface, bsdf);
+  } else {
+    resume_branch(path);
+  }
   return gathered;
 }
 
@@ -76,10 +80,12 @@ fn whitted_light(path: ptr<function, Path>, index: u32, origin: vec3f, normal: v
 fn phong(bsdf: Bsdf, kd: vec3f, roughness: f32, to_light: vec3f) -> vec3f {
   let cosine = dot3(bsdf.normal, to_light);
   var value = kd * (cosine / PI);
-  let ks = facet_split(bsdf.facets, 1.0).reflected;
-  if largest(ks) > 0.0 {
-    let s = min(2.0 / max(square(square(roughness)), 1e-12) - 2.0, PHONG_EXPONENT_CAP);
-    value += ks * ((s + 2.0) / TAU * power(min(dot3(mirror(to_light, bsdf.normal), bsdf.wo), 1.0), s));
+  let ks = bsdf.facets.head_on + bsdf.facets.glass_f0 * bsdf.facets.glass;
+  let s = min(2.0 / max(square(square(roughness)), 1e-12) - 2.0, PHONG_EXPONENT_CAP);
+  let alignment = min(dot3(mirror(to_light, bsdf.normal), bsdf.wo), 1.0);
+  // Further out, the highlight is below e^-20 of its peak, and not worth a shadow ray.
+  if (largest(ks) > 0.0) & (s * (1.0 - alignment) < 20.0) {
+    value += ks * ((s + 2.0) / TAU * power(alignment, s));
   }
   return select(vec3f(), value, cosine > 0.0);
 }

@@ -37,7 +37,6 @@ impl InstructionSet {
     #[doc(hidden)]
     pub fn level(self) -> Option<Level> {
         match self {
-            Self::Baseline if option_env!("GPURT_AVX2_ONLY").is_some() => Self::Avx2.level(),
             Self::Baseline => Some(Level::baseline()),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => Level::new().as_avx2().map(Level::Avx2),
@@ -58,10 +57,7 @@ macro_rules! with_simd {
     ($level:expr, $s:ident => $body:expr) => {{
         let level: fearless_simd::Level = $level;
         #[cfg(target_arch = "x86_64")]
-        let result = if const { option_env!("GPURT_AVX2_ONLY").is_some() } {
-            let $s = level.as_avx2().expect("this build needs AVX2");
-            $body
-        } else if let Some($s) = level.as_avx512() {
+        let result = if let Some($s) = level.as_avx512() {
             $body
         } else if let Some($s) = level.as_avx2() {
             $body
