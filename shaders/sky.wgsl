@@ -1,6 +1,9 @@
 // What a ray sees when it hits nothing. Bounces find a smooth sky as well as shadow rays would, so only
 // an image is sampled as a light.
 
+// 512 cells a side are about as small as the sun, and their tree still fits in the caches.
+const MAX_SKY_DEPTH = 9u;
+
 fn sky_radiance(direction: vec3f) -> vec3f {
   if HAS_SKY_IMAGE {
     return sky_image(sky_coordinates(direction));
@@ -46,11 +49,25 @@ fn sample_sky(random: vec2f) -> LightSample {
     let lower = picks_second(&v, select(node.y, node.z, right));
     cell = cell + cell + vec2u(u32(right), u32(lower));
   }
-  let uv = (vec2f(cell) + vec2f(u, v)) * (1.0 / f32(1u << params.sky.depth));
+  let cell_size = 1.0 / f32(1u << params.sky.depth);
+  var uv = (vec2f(cell) + vec2f(u, v)) * cell_size;
+  var radiance = sky_image(uv);
+  // At the sun's edge even the finest cell is far from uniform. The brighter of two opposite points in it tends to
+  // stand for both (Talbot et al. 2005, "Importance Resampling for Global Illumination").
+  if params.sky.depth == MAX_SKY_DEPTH {
+    let opposite = (vec2f(cell) + BELOW_ONE - vec2f(u, v)) * cell_size;
+    let other = sky_image(opposite);
+    let both = average(radiance) + average(other);
+    if fraction_of(hash(bitcast<u32>(random.x) + hash(bitcast<u32>(random.y)))) * both < average(other) {
+      uv = opposite;
+      radiance = other;
+    }
+    radiance *= 0.5 * both / max(average(radiance), TINY);
+  }
   let longitude = circle(uv.x - 0.5 - params.sky.rotation);
   let latitude = circle(0.5 * uv.y);
   let direction = vec3f(longitude.y * latitude.y, latitude.x, -longitude.x * latitude.y);
-  return distant_sample(direction, sky_image(uv), cell_density(node, cell) / max(latitude.y, 1e-6));
+  return distant_sample(direction, radiance, cell_density(node, cell) / max(latitude.y, 1e-6));
 }
 
 // The density that a quarter of a node would have at the horizon.

@@ -11,9 +11,6 @@ use crate::image::Image;
 use crate::kernel::host;
 use crate::scene::Sky;
 
-/// 512 cells a side are about as small as the sun, and their tree still fits in the caches.
-const MAX_DEPTH: u32 = 9;
-
 /// Returns the sky as a light, if it is worth aiming at.
 pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
     let record = &mut packed.params.sky;
@@ -34,7 +31,7 @@ pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
     record.texels = packed.heap.push_all(image.pixels.iter().map(|pixel| pixel.map(radiance)));
     record.size = UVec2::new(image.width, image.height).as_vec2();
     record.rotation = (rotate / 360.0).rem_euclid(1.0) as f32;
-    record.depth = image.width.max(image.height).next_power_of_two().ilog2().clamp(1, MAX_DEPTH);
+    record.depth = (2 * image.width.max(image.height)).next_power_of_two().ilog2().min(host::MAX_SKY_DEPTH);
 
     let side = 1 << record.depth;
     let mut cells = cell_brightness(image, packed.heap.slice(record.texels, image.pixels.len()), side);
