@@ -5,10 +5,12 @@
 pub mod bench;
 pub mod compare;
 mod cpu;
+mod denoise;
 mod device;
 mod error;
 pub mod file;
 mod film;
+mod frame;
 mod gpu;
 pub mod image;
 #[doc(hidden)]
@@ -16,15 +18,19 @@ pub mod kernel;
 mod markup;
 #[doc(hidden)]
 pub mod pack;
+mod pass;
 mod renderer;
 pub mod scene;
 mod tracer;
 
+pub use denoise::Denoiser;
 pub use device::{Backend, Device, DeviceInfo, DeviceOptions};
 pub use error::{Error, Result};
 pub use film::{Film, Region};
+pub use frame::Frame;
 pub use glam;
 pub use gpu::{Arithmetic, GpuTuning};
 pub use kernel::InstructionSet;
-pub use renderer::{Pass, Progress, Renderer};
+pub use pass::Pass;
+pub use renderer::{Progress, Renderer, Stop};
 pub use tracer::Timings;

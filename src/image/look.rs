@@ -38,9 +38,9 @@ pub enum Encoding {
 }
 
 impl Look {
-    /// What the exposure multiplies radiance by.
+    /// What the exposure multiplies radiance by. It has the same bits on every platform.
     pub(crate) fn gain(&self) -> f32 {
-        self.exposure.exp2()
+        libm::exp2f(self.exposure)
     }
 
     /// The function from radiance to the nearest 8-bit levels. A NaN becomes 0.

@@ -11,6 +11,7 @@ mod write;
 
 pub use format::Format;
 pub use look::{Encoding, Look, Tonemap, srgb_to_linear};
+pub(crate) use openexr::{Extras, Layer};
 
 /// Linear radiance with premultiplied alpha.
 #[derive(Clone, Debug, PartialEq)]

@@ -3,26 +3,44 @@
 use std::io::{self, BufRead, Cursor, Seek};
 
 use exr::prelude::{
-    Compression, Encoding, ReadChannels, ReadLayers, SpecificChannels, Vec2, WritableImage, read as reading_options,
+    AnyChannel, AnyChannels, AttributeValue, Compression, Encoding, FlatSamples, ReadChannels, ReadLayers, Text, Vec2,
+    WritableImage, read as reading_options,
 };
 
 use super::{Image, malformed};
 
-pub(super) fn write(bytes: &mut Vec<u8>, image: &Image) -> exr::error::UnitResult {
-    let size = (image.width as usize, image.height as usize);
-    let pixel = |Vec2(x, y): Vec2<usize>| image.pixel(x as u32, y as u32);
+/// What an EXR holds besides the image.
+#[derive(Default)]
+pub(crate) struct Extras<'a> {
+    pub layers: Vec<Layer<'a>>,
+    /// The value of the attribute `gpurt`. It is one attribute since `exr` would write several in a random order.
+    pub record: Option<String>,
+}
+
+/// The first channels of an image, by their full names.
+#[derive(Clone, Copy)]
+pub(crate) struct Layer<'a> {
+    pub channels: &'a [&'a str],
+    pub image: &'a Image,
+}
+
+/// Writes one part, with layers as dotted channel names: the form that most programs read.
+pub(super) fn write(bytes: &mut Vec<u8>, image: &Image, extras: &Extras) -> exr::error::UnitResult {
+    let color = Layer { channels: if image.is_opaque() { &["R", "G", "B"] } else { &["R", "G", "B", "A"] }, image };
+    let channels = extras.layers.iter().chain([&color]).flat_map(|layer| {
+        layer.channels.iter().enumerate().map(|(index, &name)| {
+            AnyChannel::new(name, FlatSamples::F32(layer.image.pixels.iter().map(|pixel| pixel[index]).collect()))
+        })
+    });
     // Lines in order, so that equal images give equal files. ZIP is many times slower, and gains little on noisy floats.
     let encoding = Encoding { compression: Compression::RLE, ..Encoding::UNCOMPRESSED };
-    if image.is_opaque() {
-        let channels = SpecificChannels::rgb(|at| {
-            let [red, green, blue, _] = pixel(at);
-            (red, green, blue)
-        });
-        exr::image::Image::from_encoded_channels(size, encoding, channels).write().to_buffered(Cursor::new(bytes))
-    } else {
-        let channels = SpecificChannels::rgba(|at| <(f32, f32, f32, f32)>::from(pixel(at)));
-        exr::image::Image::from_encoded_channels(size, encoding, channels).write().to_buffered(Cursor::new(bytes))
+    let size = (image.width as usize, image.height as usize);
+    let mut file = exr::image::Image::from_encoded_channels(size, encoding, AnyChannels::sort(channels.collect()));
+    if let Some(record) = &extras.record {
+        let value = AttributeValue::Text(Text::from_slice_unchecked(record.as_bytes()));
+        file.layer_data.attributes.other.insert("gpurt".into(), value);
     }
+    file.write().to_buffered(Cursor::new(bytes))
 }
 
 /// The largest level of the first layer that has R, G and B.

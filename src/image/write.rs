@@ -11,7 +11,7 @@ use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::look::linear_level;
-use super::{Format, Image, Look, netpbm, openexr};
+use super::{Extras, Format, Image, Look, netpbm, openexr};
 use crate::{Error, Result, file};
 
 const JPEG_QUALITY: u8 = 95;
@@ -27,14 +27,23 @@ impl Image {
     ///
     /// Of `look`, formats that hold radiance take only the exposure.
     pub fn encode(&self, format: Format, look: &Look) -> Result<Vec<u8>> {
+        self.encode_with(format, look, &Extras::default())
+    }
+
+    /// As [`Image::encode`]. Only an EXR takes the extras.
+    pub(crate) fn encode_with(&self, format: Format, look: &Look, extras: &Extras) -> Result<Vec<u8>> {
         let (width, height, count) = (self.width, self.height, self.pixels.len());
         if count == 0 || count as u64 != u64::from(width) * u64::from(height) {
             return Err(Error::Invalid(format!("cannot encode {count} pixels as a {width}x{height} image")));
         }
-        self.try_encode(format, look).map_err(|cause| Error::Invalid(format!("cannot encode the image: {cause}")))
+        if extras.layers.iter().any(|it| (it.image.width, it.image.pixels.len()) != (width, count)) {
+            return Err(Error::Invalid(format!("each pass must be {width}x{height}, as the image is")));
+        }
+        self.try_encode(format, look, extras)
+            .map_err(|cause| Error::Invalid(format!("cannot encode the image: {cause}")))
     }
 
-    fn try_encode(&self, format: Format, look: &Look) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    fn try_encode(&self, format: Format, look: &Look, extras: &Extras) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
         let (width, height) = (self.width, self.height);
         let mut bytes = Vec::new();
         match format {
@@ -52,7 +61,7 @@ impl Image {
                 let encoder = JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY);
                 encoder.write_image(self.rgb8(look).as_flattened(), width, height, ExtendedColorType::Rgb8)?;
             }
-            Format::Exr => openexr::write(&mut bytes, &self.exposed(look))?,
+            Format::Exr => openexr::write(&mut bytes, &self.exposed(look), extras)?,
             Format::Pfm => netpbm::write_floats(&mut bytes, &self.exposed(look))?,
             Format::Hdr => {
                 let gain = look.gain();

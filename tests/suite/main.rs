@@ -8,6 +8,7 @@ mod harness;
 mod intersection;
 mod materials;
 mod models;
+mod quality;
 mod rounding;
 mod sampling;
 mod shader;
@@ -42,6 +43,7 @@ fn main() -> std::process::ExitCode {
         intersection::tests(),
         materials::tests(),
         models::tests(),
+        quality::tests(),
         rounding::tests(),
         sampling::tests(),
         translator::tests(),

@@ -1,14 +1,18 @@
 //! A scene that is ready to render on a device.
 
+mod develop;
+mod stop;
+
 use std::ops::ControlFlow;
 use std::time::Instant;
+
+pub use stop::Stop;
 
 use crate::device::Device;
 use crate::film::{Film, Region};
 use crate::image::Image;
-use crate::kernel::host;
 use crate::pack::Packed;
-use crate::scene::{Scene, Settings};
+use crate::scene::{Camera, Scene, Settings};
 use crate::tracer::{Timings, Tracer};
 use crate::{Error, Result};
 
@@ -17,31 +21,16 @@ pub struct Renderer {
     packed: Packed,
     tracer: Box<dyn Tracer>,
     settings: Settings,
+    camera: Camera,
     timings: Timings,
 }
 
-/// A property of the first surface that the camera sees. Where it sees none, all but the albedo are 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pass {
-    /// The material's colour, plus what it emits, up to 1.
-    Albedo,
-    /// The shading normal in world space, on the camera's side.
-    Normal,
-    /// The distance along the view axis, in the middle of the pixel.
-    Depth,
-    /// The object in the middle of the pixel. It counts the scene's objects, then its instances, from 1.
-    Id,
-}
-
-/// Enough to smooth a pass's edges.
-const PASS_SAMPLES: u32 = 64;
-
-/// How far a call to [`Renderer::advance`] has come, in paths.
+/// How far a call to [`Renderer::advance`] or [`Renderer::finish`] has come, in paths.
 #[derive(Clone, Copy, Debug)]
 pub struct Progress {
     /// Traced so far.
     pub done: u64,
-    /// To trace in all.
+    /// To trace in all. It is an estimate if the render stops on noise or time.
     pub total: u64,
 }
 
@@ -52,7 +41,7 @@ impl Renderer {
         let packed = Packed::new(scene)?;
         let mut timings = Timings { pack: start.elapsed(), ..Timings::default() };
         let tracer = device.tracer(&packed, &mut timings)?;
-        Ok(Self { packed, tracer, settings: scene.settings.clone(), timings })
+        Ok(Self { packed, tracer, settings: scene.settings.clone(), camera: scene.camera.clone(), timings })
     }
 
     /// The whole image, with the scene's number of samples.
@@ -79,31 +68,22 @@ impl Renderer {
         if samples > Settings::MAX_SAMPLES {
             return Err(Error::Invalid(format!("{samples} samples are past the limit of {}", Settings::MAX_SAMPLES)));
         }
-        let mut total = 0;
-        for pixel in &mut film.pixels {
-            pixel.goal = samples.max(pixel.count);
-            total += u64::from(pixel.goal - pixel.count);
-        }
-        let mut observer = |done| progress(Progress { done, total });
-        film.rays += self.tracer.trace(&self.packed, &mut film.pixels, &mut self.timings, &mut observer)?;
-        Ok(())
+        film.aim_at(samples);
+        let total = film.owed();
+        self.trace(film, |done| progress(Progress { done, total })).map(drop)
     }
 
-    /// A property of the surfaces that the camera sees, over the whole image.
-    pub fn pass(&mut self, pass: Pass) -> Result<Image> {
-        let smooth = self.settings.samples.min(PASS_SAMPLES);
-        let (view, samples) = match pass {
-            Pass::Albedo => (host::VIEW_ALBEDO, smooth),
-            Pass::Normal => (host::VIEW_NORMAL, smooth),
-            Pass::Depth => (host::VIEW_DEPTH, 1),
-            Pass::Id => (host::VIEW_ID, 1),
+    /// Brings each pixel to its own goal, unless `observer` asks to stop. Returns whether it asked.
+    fn trace(&mut self, film: &mut Film, mut observer: impl FnMut(u64) -> ControlFlow<()>) -> Result<bool> {
+        let mut stopped = false;
+        let mut observer = |done| {
+            let answer = observer(done);
+            stopped |= answer.is_break();
+            answer
         };
-        let (params, overrides) = (self.packed.params, self.packed.overrides);
-        (self.packed.params.view, self.packed.overrides.integrator) = (view, host::INTEGRATOR_VIEW);
-        let mut film = self.film();
-        let result = self.advance(&mut film, samples, |_| ControlFlow::Continue(()));
-        (self.packed.params, self.packed.overrides) = (params, overrides);
-        result.map(|()| film.image())
+        let Self { packed, tracer, timings, .. } = self;
+        film.rays += film.with_unfinished(|pixels| tracer.trace(packed, pixels, timings, &mut observer))?;
+        Ok(stopped)
     }
 
     /// For tests that turn a feature of the CPU's kernel off.

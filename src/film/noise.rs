@@ -1,0 +1,120 @@
+//! Finds the tiles of a film that are still noisy.
+//!
+//! A tile's count doubles in each round, and its error is how far the last round moved its pixels: half the gap
+//! between two halves of the samples (Dammertz et al. 2010, "A Hierarchical Automatic Stopping Condition for Monte
+//! Carlo Global Illumination"). Unlike the variance of single samples, that sees what stratification gains.
+//!
+//! A verdict rests on the tile's own pixels and on correctly rounded operations, so it is the same everywhere.
+
+use std::ops::Range;
+
+use glam::Vec4;
+use rayon::prelude::*;
+
+use super::{Film, mean};
+use crate::image::Look;
+use crate::kernel::host::Pixel;
+
+/// The side of a tile, in pixels.
+const TILE: usize = 8;
+/// No tile is called clean with fewer samples.
+const FEWEST_SAMPLES: u32 = 16;
+
+impl Film {
+    /// After [`crate::Stop::Noise`], the share of its pixels whose tiles have not been found to be within `level`.
+    pub fn share_noisier_than(&self, level: f32, look: &Look) -> f64 {
+        let (width, gain) = (self.region.width as usize, look.gain());
+        if self.halfway.is_empty() {
+            return 1.0;
+        }
+        let bands = self.pixels.par_chunks(width * TILE).zip(self.halfway.par_chunks(width * TILE));
+        let noisy = bands.map(|(pixels, halfway)| {
+            let tiles = Tile::across(width, pixels.len());
+            tiles.filter(|tile| tile.excess(pixels, halfway, level, gain) > 1.0).map(|tile| tile.area()).sum::<usize>()
+        });
+        noisy.sum::<usize>() as f64 / self.pixels.len() as f64
+    }
+
+    /// Doubles the goal of each tile that is noisier than `level`, up to `cap`. Each pixel must be at its goal.
+    ///
+    /// Returns a guess at the paths that this round and the later ones will take, which is 0 once the film is done.
+    pub(crate) fn plan_round(&mut self, level: f32, cap: u32, look: &Look) -> u64 {
+        // A tile that is behind the others was clean in an earlier round.
+        let (width, gain, latest) = (self.region.width as usize, look.gain(), self.most_samples());
+        self.noise = Some(level);
+        self.halfway.resize(self.pixels.len(), [0.0; 4]);
+        if latest >= cap {
+            return 0;
+        }
+        let goal = (2 * latest).max(FEWEST_SAMPLES / 2).min(cap);
+        let bands = self.pixels.par_chunks_mut(width * TILE).zip(self.halfway.par_chunks_mut(width * TILE));
+        let plan_band = |(pixels, halfway): (&mut [Pixel], &mut [[f32; 4]])| {
+            let mut expected = 0;
+            for tile in Tile::across(width, pixels.len()) {
+                if pixels[tile.columns.start].count < latest {
+                    continue;
+                }
+                let excess = tile.excess(pixels, halfway, level, gain);
+                if excess > 1.0 {
+                    for index in tile.indices() {
+                        (halfway[index], pixels[index].goal) = (mean(&pixels[index]), goal);
+                    }
+                    let needed = ((excess * latest.max(1) as f32) as u32).min(cap).next_power_of_two().clamp(goal, cap);
+                    expected += u64::from(needed - latest) * tile.area() as u64;
+                }
+            }
+            expected
+        };
+        bands.map(plan_band).sum()
+    }
+}
+
+/// Part of a band of up to [`TILE`] rows.
+struct Tile {
+    columns: Range<usize>,
+    rows: usize,
+    band_width: usize,
+}
+
+impl Tile {
+    fn across(band_width: usize, band_area: usize) -> impl Iterator<Item = Self> {
+        let rows = band_area / band_width;
+        (0..band_width).step_by(TILE).map(move |x| Self { columns: x..band_width.min(x + TILE), rows, band_width })
+    }
+
+    fn area(&self) -> usize {
+        self.columns.len() * self.rows
+    }
+
+    fn indices(&self) -> impl Iterator<Item = usize> {
+        (0..self.rows).flat_map(move |y| self.columns.clone().map(move |x| y * self.band_width + x))
+    }
+
+    /// Its squared error over the square of `level`, which is about the factor by which its count must grow.
+    fn excess(&self, pixels: &[Pixel], halfway: &[[f32; 4]], level: f32, gain: f32) -> f32 {
+        let count = pixels[self.columns.start].count;
+        if count < FEWEST_SAMPLES {
+            return f32::INFINITY;
+        }
+        let squared_error = |index: usize| {
+            let gap = (seen(mean(&pixels[index]), gain) - seen(halfway[index], gain)) / level;
+            let [red, green, blue, alpha] = (gap * gap).to_array();
+            ((red + green + blue) / 3.0).max(alpha)
+        };
+        // A round that the cap cut short has moved the pixels less.
+        let half = count.next_power_of_two() / 2;
+        self.indices().map(squared_error).sum::<f32>() / self.area() as f32 * (half as f32 / (count - half) as f32)
+    }
+}
+
+/// A pixel on a scale whose steps are about equally visible. Up to white, its slope is close to that of sRGB.
+/// Above, it levels off towards 2, so that highlights count but a lamp's edge does not take all the samples.
+fn seen([red, green, blue, alpha]: [f32; 4], gain: f32) -> Vec4 {
+    /// Gives black the slope that it has in sRGB.
+    const TOE: f32 = 0.0015;
+    let [red, green, blue] = [red, green, blue].map(|value| {
+        let root = ((value * gain).max(0.0) + TOE).sqrt();
+        if root < 1.0 { root } else { 2.0 - 1.0 / root }
+    });
+    Vec4::new(red, green, blue, alpha)
+}
