@@ -63,9 +63,6 @@ pub struct Args {
     /// Sample for this long; --samples, if given, is the cap
     #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "noise", help_heading = "Quality")]
     time: Option<Duration>,
-    /// Cap each contribution of indirect light: fewer fireflies, but a darker image
-    #[arg(long, value_name = "RADIANCE", help_heading = "Quality")]
-    clamp: Option<f32>,
     /// Remove the noise with Intel Open Image Denoise, which must be installed
     #[arg(long, help_heading = "Quality")]
     denoise: bool,
@@ -84,8 +81,7 @@ pub fn run(args: &Args) -> Result<Status> {
     args.device.limit_threads()?;
     let format = args.check_output()?;
     let denoiser = args.denoise.then(Denoiser::load).transpose()?;
-    let mut scene = args.overrides.load(&args.scene)?;
-    scene.settings.clamp = args.clamp.or(scene.settings.clamp);
+    let scene = args.overrides.load(&args.scene)?;
     args.check_region(&scene.settings)?;
     let device = args.device.open(args.backend)?;
     let mut renderer = Renderer::new(&device, &scene)?;

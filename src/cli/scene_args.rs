@@ -33,6 +33,9 @@ pub struct SceneArgs {
     /// Scattering events on a path: 0 shows emitters only, 1 is direct light
     #[arg(long, value_name = "N")]
     max_bounces: Option<u32>,
+    /// Cap each contribution of indirect light: fewer fireflies, but a darker image
+    #[arg(long, value_name = "RADIANCE")]
+    clamp: Option<f32>,
     /// Picks the random numbers
     #[arg(long, value_name = "N")]
     seed: Option<u32>,
@@ -89,6 +92,7 @@ impl SceneArgs {
         let settings = &mut scene.settings;
         settings.samples = self.samples.unwrap_or(settings.samples);
         settings.max_bounces = self.max_bounces.unwrap_or(settings.max_bounces);
+        settings.clamp = self.clamp.or(settings.clamp);
         settings.seed = self.seed.unwrap_or(settings.seed);
         settings.integrator = self.integrator.unwrap_or(settings.integrator);
         settings.transparent |= self.transparent;

@@ -102,7 +102,7 @@ fn no_angle_gains_or_loses_light() {
         let swatch = Swatch::new(material.clone());
         let globals = &swatch.0.globals(&[]);
         // Few samples of a cosine lobe find a sharp sheen.
-        let samples = if name == "sheen" && roughness <= 0.1 { 65_536 } else { 4096 };
+        let samples = if name == "sheen" && roughness <= 0.1 { 65_536 } else { 16_384 };
         for cosine in [1.0, 0.7, 0.4, 0.15, 0.05, -0.3, -0.75, -0.9] {
             let bsdf = swatch.bsdf(from_cosine(cosine));
             let weights = (0..samples).map(|i| {
