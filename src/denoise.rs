@@ -68,6 +68,8 @@ pub struct Denoiser {
 
 impl Denoiser {
     /// Loads the file that `GPURT_OIDN` names, or else the system's library. The error says how to install it.
+    ///
+    /// Call it before opening a GPU, whose driver may load a C++ library that is too old for the denoiser.
     pub fn load() -> Result<Self> {
         let file = std::env::var_os(VARIABLE).filter(|file| !file.is_empty()).unwrap_or(FILE_NAME.into());
         let api = Functions::load(&file).map_err(|cause| {
@@ -93,6 +95,8 @@ impl Denoiser {
     }
 
     /// Denoises an image, alpha included, guided by its albedo and normal passes.
+    ///
+    /// The guides are taken to be free of noise.
     pub fn denoise(&self, image: &Image, albedo: &Image, normal: &Image) -> Result<Image> {
         let (width, height) = (image.width as usize, image.height as usize);
         if [image, albedo, normal].iter().any(|it| (it.width, it.pixels.len()) != (image.width, width * height)) {
@@ -132,6 +136,7 @@ impl Denoiser {
                     (api.oidnSetSharedFilterImage)(filter, name, pixels, FORMAT_FLOAT3, width, height, 0, stride, 0);
                 }
                 (api.oidnSetFilterBool)(filter, c"hdr".as_ptr(), true);
+                (api.oidnSetFilterBool)(filter, c"cleanAux".as_ptr(), true);
                 (api.oidnCommitFilter)(filter);
                 (api.oidnExecuteFilter)(filter);
                 (api.oidnReleaseFilter)(filter);

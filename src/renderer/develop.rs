@@ -17,15 +17,18 @@ use crate::scene::{Camera, Projection, Settings};
 
 /// Enough to smooth a pass's edges.
 const PASS_SAMPLES: u32 = 64;
+/// The denoiser trusts its guides, and would keep their noise.
+const FEWEST_GUIDE_SAMPLES: u32 = 16;
 
 impl Renderer {
     /// A film's image, denoised if there is a denoiser, with these passes.
     pub fn develop(&mut self, film: &Film, passes: &[Pass], denoiser: Option<&Denoiser>) -> Result<Frame> {
         let guides = denoiser.iter().flat_map(|_| &[Pass::Albedo, Pass::Normal]);
+        let samples = film.most_samples().max(if denoiser.is_some() { FEWEST_GUIDE_SAMPLES } else { 1 });
         let mut images = BTreeMap::new();
         for &pass in passes.iter().chain(guides) {
             if let Entry::Vacant(entry) = images.entry(pass) {
-                entry.insert(self.pass(pass, film.region(), film.most_samples())?);
+                entry.insert(self.pass(pass, film.region(), samples)?);
             }
         }
         let mut image = film.image();

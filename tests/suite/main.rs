@@ -35,6 +35,8 @@ mod layout;
 mod source;
 
 fn main() -> std::process::ExitCode {
+    // Before a driver loads the system's C++ library, which may be too old for the denoiser.
+    let _denoiser = gpurt::Denoiser::load();
     let tests = [
         agreement::tests(),
         closed_forms::tests(),
