@@ -43,7 +43,8 @@ fn albedo_entry(kind: u32, root_cosine: f32, roughness: f32, ior: f32) -> vec2f 
       let reflected = unshadowed(cos_o, mirror(wo, facet).z, alpha);
       value = vec2f(1.0 - schlick(cosine), schlick(cosine)) * reflected;
       if kind == ALBEDO_GLASS {
-        value = vec2f(glass_keeps(wo, facet, alpha, ior, reflected), glass_keeps(wo, facet, alpha, 1.0 / ior, reflected));
+        value.x = glass_keeps(wo, facet, alpha, ior, reflected);
+        value.y = glass_keeps(wo, facet, alpha, 1.0 / ior, reflected);
       }
     }
     sum += value * (2.0 * t);

@@ -128,10 +128,12 @@ fn facets_response(facets: Facets, normal: vec3f, wo: vec3f, wi: vec3f) -> Respo
     radiance_scale = 1.0 / square(facets.eta);
   }
   let split = facet_split(facets, dot3(wo, facet));
-  let terms = ggx_visibility(dot3(normal, wo), abs(cos_i), facets.alpha) * (ggx_density(normal, facet, facets.alpha) * jacobian);
+  let terms = ggx_visibility(dot3(normal, wo), abs(cos_i), facets.alpha)
+    * (ggx_density(normal, facet, facets.alpha) * jacobian);
+  let density = select(terms.x, terms.y, rescatters(facets));
   var response = Response(
     select(split.reflected, split.transmitted * radiance_scale, transmitted) * terms.y,
-    select(split.reflect_chance, 1.0 - split.reflect_chance, transmitted) * select(terms.x, terms.y, rescatters(facets)));
+    select(split.reflect_chance, 1.0 - split.reflect_chance, transmitted) * density);
   if rescatters(facets) {
     let reflectance = diffuse_reflectance(facets.eta);
     let lobe = select(reflectance, 1.0 - reflectance, transmitted) * abs(cos_i) * (1.0 / PI);

@@ -33,7 +33,8 @@ fn fork_at(link: u32, origin: vec3f, normal: vec3f) -> Fork {
   var weights = vec2f(cluster_importance(first, origin, normal), cluster_importance(second, origin, normal));
   var floor_share = 1e-4;
   if has(first.link ^ second.link, LINK_DISTANT) {
-    weights = select(vec2f(), weights * vec2f(rough_inverse_root(weights.x), rough_inverse_root(weights.y)), weights > vec2f(TINY));
+    let roots = weights * vec2f(rough_inverse_root(weights.x), rough_inverse_root(weights.y));
+    weights = select(vec2f(), roots, weights > vec2f(TINY));
     floor_share = LEAST_SHARE;
   }
   let least = select(vec2f(0.0), vec2f(floor_share), weights > vec2f(0.0));

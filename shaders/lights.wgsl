@@ -130,5 +130,6 @@ fn sample_plane_lamp(light: Light, origin: vec3f, u: vec2f) -> LightSample {
   let toward = select(light.normal, -light.normal, height > 0.0);
   let distance = abs(height) / local.z;
   let clearance = toward * (-2.0 * ROUNDING * (largest(abs(origin)) + largest(abs(light.point)) + distance));
-  return lamp_sample(around(toward, local), distance, select(vec3f(), light.emission, height > 0.0), 1.0 / TAU, clearance);
+  let radiance = select(vec3f(), light.emission, height > 0.0);
+  return lamp_sample(around(toward, local), distance, radiance, 1.0 / TAU, clearance);
 }

@@ -25,7 +25,8 @@ fn mesh_surface(address: u32, ray: Ray, triangle: u32, surface: ptr<function, Su
     let normal_a = facing(unpack_normal(a.normal), face);
     let normal_b = facing(unpack_normal(b.normal), face);
     let normal_c = facing(unpack_normal(c.normal), face);
-    surface.shading_normal = transform_normal(instance.to_mesh, normal_a * weights.x + normal_b * weights.y + normal_c * weights.z);
+    let blended = normal_a * weights.x + normal_b * weights.y + normal_c * weights.z;
+    surface.shading_normal = transform_normal(instance.to_mesh, blended);
     // From the flat triangle to the curved surface that the normals describe (Hanika 2021, "Hacking the
     // Shadow Terminator").
     let lift = normal_a * (weights.x * dot3(a.position - point, normal_a))

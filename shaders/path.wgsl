@@ -4,7 +4,8 @@ fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sh
   var gathered = Gathered();
   let emission = emitted(shading.material, surface.front);
   if largest(emission) > 0.0 {
-    gathered.light = vec4f(capped(path.throughput * emission * lamp_weight(path, hit, surface.object), path.bounces), 0.0);
+    let light = path.throughput * emission * lamp_weight(path, hit, surface.object);
+    gathered.light = vec4f(capped(light, path.bounces), 0.0);
   }
 
   let bsdf = bsdf_at(shading, surface, -path.ray.direction);

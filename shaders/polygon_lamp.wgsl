@@ -14,7 +14,8 @@ fn sample_polygon_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSampl
   let height = dot3(light.normal, corner);
   // Heitz 2019, "A Low-Distortion Map Between Triangle and Square".
   let halves = 0.5 * random;
-  let in_triangle = select(vec2f(random.x - halves.y, halves.y), vec2f(halves.x, random.y - halves.x), random.y > random.x);
+  let in_triangle = select(
+    vec2f(random.x - halves.y, halves.y), vec2f(halves.x, random.y - halves.x), random.y > random.x);
   let uv = select(in_triangle, random, light.kind == LIGHT_QUAD);
   let offset = corner + light.u * uv.x + light.v * uv.y;
   var distance = sqrt(max(length_squared(offset), TINY));

@@ -47,6 +47,7 @@ fn rounded_root(x: f32, estimate: f32, reciprocal: f32) -> f32 {
   let close = rough + remainder_of(area, rough, rough) * (0.5 * scales.y * reciprocal);
   let above = neighbour(close, true);
   let below = neighbour(close, false);
-  let best = select(select(close, above, remainder_of(area, close, above) > 0.0), below, remainder_of(area, close, below) <= 0.0);
+  let raised = select(close, above, remainder_of(area, close, above) > 0.0);
+  let best = select(raised, below, remainder_of(area, close, below) <= 0.0);
   return select(estimate, best * scales.y, is_ordinary(estimate));
 }

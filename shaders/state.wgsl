@@ -77,8 +77,6 @@ struct Pixel {
   sum: vec4f,
   // What rounding has left out of `sum`, negated.
   excess: vec3f,
-  // The sum of the samples' squared luminances.
-  squares: f32,
   // x in the lower half, and y from the top in the upper.
   position: u32,
   count: u32,

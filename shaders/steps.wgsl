@@ -94,6 +94,5 @@ fn add_sample(pixel: ptr<function, Pixel>, sample: vec4f) {
   let sum = pixel.sum.xyz + addend;
   pixel.excess = (sum - pixel.sum.xyz) - addend;
   pixel.sum = vec4f(sum, pixel.sum.w + light.w);
-  pixel.squares += square(min(luminance(light.xyz), 1e15));
   pixel.count += 1u;
 }

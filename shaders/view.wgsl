@@ -24,5 +24,8 @@ fn view_of_surface(ray: Ray, hit: Hit, surface: Surface, shading: Shading) -> ve
 }
 
 fn view_of_sky(sky: vec3f) -> vec3f {
-  return select(select(vec3f(), min(sky, vec3f(1.0)), params.view == VIEW_ALBEDO), sky, params.view == VIEW_NORMAL_COLORS);
+  if params.view == VIEW_NORMAL_COLORS {
+    return sky;
+  }
+  return select(vec3f(), min(sky, vec3f(1.0)), params.view == VIEW_ALBEDO);
 }

@@ -94,7 +94,8 @@ fn fork_rays(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) {
   let split = facet_split(bsdf.facets, dot3(bsdf.normal, bsdf.wo));
   let bounces = path.bounces + 1u;
   let mirrored = unit(mirror(bsdf.wo, bsdf.normal));
-  var heavy = Branch(departure(surface, mirrored, false), bounces, mirrored, path.medium, path.throughput * split.reflected);
+  var heavy = Branch(
+    departure(surface, mirrored, false), bounces, mirrored, path.medium, path.throughput * split.reflected);
   var light = Branch();
   if bsdf.facets.glass > 0.0 {
     let through = select(unit(refracted(bsdf.wo, bsdf.normal, bsdf.facets.eta)), -bsdf.wo, bsdf.facets.thin);

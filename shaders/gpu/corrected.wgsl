@@ -16,12 +16,29 @@ fn spoiled(x: f32) -> f32 {
   return select(x, bitcast<f32>(bits + hash(bits) % 7u - 3u), SPOIL_ESTIMATES && is_ordinary(x));
 }
 
-fn corrected_divide_vec2(a: vec2f, b: vec2f) -> vec2f { return vec2f(corrected_divide(a.x, b.x), corrected_divide(a.y, b.y)); }
-fn corrected_divide_vec3(a: vec3f, b: vec3f) -> vec3f { return vec3f(corrected_divide_vec2(a.xy, b.xy), corrected_divide(a.z, b.z)); }
-fn corrected_divide_vec4(a: vec4f, b: vec4f) -> vec4f { return vec4f(corrected_divide_vec3(a.xyz, b.xyz), corrected_divide(a.w, b.w)); }
-fn corrected_sqrt_vec2(x: vec2f) -> vec2f { return vec2f(corrected_sqrt(x.x), corrected_sqrt(x.y)); }
-fn corrected_sqrt_vec3(x: vec3f) -> vec3f { return vec3f(corrected_sqrt_vec2(x.xy), corrected_sqrt(x.z)); }
-fn corrected_sqrt_vec4(x: vec4f) -> vec4f { return vec4f(corrected_sqrt_vec3(x.xyz), corrected_sqrt(x.w)); }
+fn corrected_divide_vec2(a: vec2f, b: vec2f) -> vec2f {
+  return vec2f(corrected_divide(a.x, b.x), corrected_divide(a.y, b.y));
+}
+
+fn corrected_divide_vec3(a: vec3f, b: vec3f) -> vec3f {
+  return vec3f(corrected_divide_vec2(a.xy, b.xy), corrected_divide(a.z, b.z));
+}
+
+fn corrected_divide_vec4(a: vec4f, b: vec4f) -> vec4f {
+  return vec4f(corrected_divide_vec3(a.xyz, b.xyz), corrected_divide(a.w, b.w));
+}
+
+fn corrected_sqrt_vec2(x: vec2f) -> vec2f {
+  return vec2f(corrected_sqrt(x.x), corrected_sqrt(x.y));
+}
+
+fn corrected_sqrt_vec3(x: vec3f) -> vec3f {
+  return vec3f(corrected_sqrt_vec2(x.xy), corrected_sqrt(x.z));
+}
+
+fn corrected_sqrt_vec4(x: vec4f) -> vec4f {
+  return vec4f(corrected_sqrt_vec3(x.xyz), corrected_sqrt(x.w));
+}
 
 // naga drops functions that nothing calls. Drivers drop these calls, whose results are unused.
 fn keep_corrections() {

@@ -51,7 +51,8 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
         height += 1u;
       }
       let slot = (bit - 24u) ^ slabs.octant ^ 7u;
-      let groups = visit_node(nodes.x + NODE_ROWS * countOneBits(nodes.y & ~(0xffffffffu << slot)), slabs, best.distance);
+      let child = countOneBits(nodes.y & ~(0xffffffffu << slot));
+      let groups = visit_node(nodes.x + NODE_ROWS * child, slabs, best.distance);
       nodes = groups.xy;
       leaves = groups.zw;
     }
@@ -103,7 +104,8 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
 
 fn try_triangle(ray: Ray, local_ray: MeshRay, instance: u32, address: u32, best: ptr<function, Hit>) {
   let first = heap_row(address, 0u);
-  let crossing = cross_triangle(local_ray, bitcast<vec3f>(first.xyz), color_row(address + 1u).xyz, color_row(address + 2u).xyz);
+  let crossing = cross_triangle(
+    local_ray, bitcast<vec3f>(first.xyz), color_row(address + 1u).xyz, color_row(address + 2u).xyz);
   try_hit(ray, Hit(crossing.distance, instance, first.w), best);
 }
 

@@ -75,6 +75,10 @@ impl Renderer {
 
     /// Brings each pixel to its own goal, unless `observer` asks to stop. Returns whether it asked.
     fn trace(&mut self, film: &mut Film, mut observer: impl FnMut(u64) -> ControlFlow<()>) -> Result<bool> {
+        let (Region { x, y, width, height }, image) = (film.region(), &self.settings);
+        if x.saturating_add(width) > image.width || y.saturating_add(height) > image.height {
+            return Err(Error::Invalid(format!("the film reaches outside the {}x{} image", image.width, image.height)));
+        }
         let mut stopped = false;
         let mut observer = |done| {
             let answer = observer(done);

@@ -153,6 +153,8 @@ fn a_region_equals_its_part_of_the_image(device: &Device) {
     let mut film = Film::new(Region { x: 5, y: 17, width: 3, height: 2 });
     advance(&mut renderer, &mut film, 3);
     assert_eq!(film.image().pixel(2, 1), renderer.render().unwrap().pixel(7, 18));
+    let mut outside = Film::new(Region { x: 22, y: 0, width: 3, height: 1 });
+    assert!(renderer.advance(&mut outside, 1, |_| ControlFlow::Continue(())).is_err());
 }
 
 fn a_stopped_render_goes_on(device: &Device) {
