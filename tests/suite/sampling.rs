@@ -128,6 +128,7 @@ fn lamp() -> Material {
     Material::emissive(Vec3::ONE)
 }
 
+/// The last quad and the last triangle are far enough to be sampled by area.
 fn lamps_follow_their_density() {
     let mut scenes = Vec::new();
     for shape in [
@@ -135,14 +136,14 @@ fn lamps_follow_their_density() {
         sphere([0.1, 0.2, 0.0], -1.0),
         quad([-1.0, 0.3, -0.5], [2.0, 0.2, 0.0], [0.5, 0.0, 1.5]),
         quad([-1.0, -0.2, 1.0], [0.2, 0.5, 0.0], [1.0, 0.0, 0.1]),
-        quad([-2.0, 0.3, 1.0], [0.0, 0.1, 0.0], [4.0, 0.0, 0.0]),
+        quad([-0.5, -0.4, 2.2], [0.0, 0.9, 0.0], [1.0, 0.0, 0.1]),
         Shape::Plane { point: DVec3::ONE, normal: DVec3::new(-1.0, -2.0, 0.5) },
     ] {
         scenes.push(Scene::default());
         scenes.last_mut().unwrap().add(shape, lamp());
     }
     for corners in
-        [[[-1.0, 0.4, -1.0], [1.5, 0.5, 0.0], [0.0, 0.2, 1.0]], [[-2.0, 0.0, 1.0], [0.0, 0.3, 1.0], [2.0, 0.1, 1.0]]]
+        [[[-1.0, 0.4, -1.0], [1.5, 0.5, 0.0], [0.0, 0.2, 1.0]], [[-0.8, -0.5, 2.2], [0.9, -0.4, 2.3], [0.0, 0.7, 2.2]]]
     {
         let mesh = Mesh { positions: corners.map(Vec3::from).into(), triangles: vec![[0, 1, 2]], ..Default::default() };
         let instances = vec![Instance { mesh: 0, material: 0, transform: DAffine3::IDENTITY }];
