@@ -95,7 +95,7 @@ impl Packed {
     }
 
     /// Sets all that changes no record.
-    pub fn set_view(&mut self, camera: &crate::scene::Camera, settings: &crate::scene::Settings) {
+    pub(crate) fn set_view(&mut self, camera: &crate::scene::Camera, settings: &crate::scene::Settings) {
         self.params.camera = camera::pack(camera, settings, self.origin);
         self.params.ambient = settings.ambient;
         self.params.max_bounces = settings.max_bounces;

@@ -12,7 +12,7 @@ use crate::device::Device;
 use crate::film::{Film, Region};
 use crate::image::Image;
 use crate::pack::Packed;
-use crate::scene::{Camera, Scene, Settings};
+use crate::scene::{Camera, Scene, Settings, validate_view};
 use crate::tracer::{Timings, Tracer};
 use crate::{Error, Result};
 
@@ -42,6 +42,36 @@ impl Renderer {
         let mut timings = Timings { pack: start.elapsed(), ..Timings::default() };
         let tracer = device.tracer(&packed, &mut timings)?;
         Ok(Self { packed, tracer, settings: scene.settings.clone(), camera: scene.camera.clone(), timings })
+    }
+
+    /// Where the image is taken from.
+    pub fn camera(&self) -> &Camera {
+        &self.camera
+    }
+
+    /// The image's size and quality.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Moves the camera, which rebuilds nothing. Start a new film afterwards.
+    pub fn set_camera(&mut self, camera: Camera) -> Result<()> {
+        self.set_view(camera, self.settings.clone())
+    }
+
+    /// Changes any settings but the integrator, which rebuilds nothing. Start a new film afterwards.
+    pub fn set_settings(&mut self, settings: Settings) -> Result<()> {
+        if settings.integrator != self.settings.integrator {
+            return Err(Error::Invalid("another integrator needs a new renderer".into()));
+        }
+        self.set_view(self.camera.clone(), settings)
+    }
+
+    fn set_view(&mut self, camera: Camera, settings: Settings) -> Result<()> {
+        validate_view(&camera, &settings)?;
+        self.packed.set_view(&camera, &settings);
+        (self.camera, self.settings) = (camera, settings);
+        Ok(())
     }
 
     /// The whole image, with the scene's number of samples.

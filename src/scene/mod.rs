@@ -26,6 +26,7 @@ pub use settings::{Integrator, Settings};
 pub use shape::{Object, Shape};
 pub use stage::{Staging, Up};
 pub use texture::{Bitmap, ImageTexture, Texture, Wrap};
+pub(crate) use validate::validate_view;
 
 /// A linear Rec. 709 colour.
 pub type Color = glam::Vec3;

@@ -35,10 +35,8 @@ impl Scene {
     ///
     /// Rendering does this first. Shapes without area and lamps without strength are valid.
     pub fn validate(&self) -> Result<()> {
-        let within = |part| move |fault| Error::Invalid(format!("{part}: {fault}"));
         self.check_counts().map_err(within("scene"))?;
-        self.settings.check().map_err(within("settings"))?;
-        self.camera.check().map_err(within("camera"))?;
+        validate_view(&self.camera, &self.settings)?;
         self.sky.check().map_err(within("sky"))?;
         each("materials", &self.materials, Material::check)?;
         each("lights", &self.lights, Light::check)?;
@@ -67,6 +65,16 @@ impl Scene {
             require(count <= most, key, format_args!("number {count}, and the limit is {most}"))
         })
     }
+}
+
+/// The part of [`Scene::validate`] that a moved camera needs.
+pub(crate) fn validate_view(camera: &Camera, settings: &Settings) -> Result<()> {
+    settings.check().map_err(within("settings"))?;
+    camera.check().map_err(within("camera"))
+}
+
+fn within(part: &str) -> impl Fn(Fault) -> Error {
+    move |fault| Error::Invalid(format!("{part}: {fault}"))
 }
 
 impl Settings {
