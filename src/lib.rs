@@ -21,6 +21,7 @@ pub mod pack;
 mod pass;
 mod renderer;
 pub mod scene;
+mod sources;
 mod tracer;
 
 pub use denoise::Denoiser;
@@ -33,4 +34,5 @@ pub use gpu::{Arithmetic, GpuTuning};
 pub use kernel::InstructionSet;
 pub use pass::Pass;
 pub use renderer::{Progress, Renderer, Stop};
+pub use sources::Sources;
 pub use tracer::Timings;

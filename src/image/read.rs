@@ -15,6 +15,7 @@ impl Image {
     /// Reads a PPM, PGM, PFM, PNG, JPEG, WebP, EXR or HDR file, whatever its name. Integer samples are taken as sRGB.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
+        crate::sources::note(path);
         File::open(path).and_then(|file| decode(BufReader::new(file))).map_err(|cause| match cause.kind() {
             ErrorKind::InvalidData => Error::Malformed { path: path.into(), problem: cause.to_string() },
             _ => Error::Read { path: path.into(), cause },

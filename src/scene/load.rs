@@ -78,6 +78,7 @@ impl Scene {
 
 /// Reads a scene file, which may be a pipe.
 fn read(path: &Path) -> Result<Vec<u8>> {
+    crate::sources::note(path);
     let mut bytes = Vec::new();
     let cause = match File::open(path).and_then(|file| file.take(Scene::MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
         Ok(length) if length as u64 <= Scene::MAX_FILE_BYTES => return Ok(bytes),

@@ -12,6 +12,7 @@ mod quality;
 mod rounding;
 mod sampling;
 mod shader;
+mod sources;
 mod translator;
 mod tutorial;
 mod verdicts;
@@ -48,6 +49,7 @@ fn main() -> std::process::ExitCode {
         quality::tests(),
         rounding::tests(),
         sampling::tests(),
+        sources::tests(),
         translator::tests(),
         tutorial::tests(),
         verdicts::trials(),

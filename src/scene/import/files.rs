@@ -8,6 +8,7 @@ use crate::{Error, Result};
 
 /// Reads a regular file. A device might never end, and a FIFO might never open.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+    crate::sources::note(path);
     let read = || {
         let metadata = fs::metadata(path)?;
         if !metadata.is_file() {
@@ -32,7 +33,11 @@ pub(crate) fn resolve(referrer: &Path, reference: &str) -> Result<PathBuf> {
     }
     let folder = referrer.parent().unwrap_or(Path::new(""));
     let path = Path::new(&slashed);
-    let beside_model = || find(folder, Path::new(path.file_name()?));
+    let beside_model = || {
+        let name = Path::new(path.file_name()?);
+        crate::sources::note(&folder.join(name));
+        find(folder, name)
+    };
     Ok(find(folder, path).or_else(beside_model).unwrap_or_else(|| folder.join(path)))
 }
 
