@@ -8,6 +8,8 @@ mod devices;
 mod diagnosis;
 mod render;
 mod scene_args;
+#[cfg(feature = "view")]
+mod view;
 
 use std::fmt;
 use std::process::ExitCode;
@@ -27,6 +29,7 @@ struct Cli {
 const AFTER_HELP: &str = "\
 Examples:
   gpurt render -o spheres.png
+  gpurt view room.toml
   gpurt compare --suite
   gpurt bench cornell --backend vulkan,cpu
 
@@ -36,6 +39,9 @@ Exit status: 0 done, 1 a comparison or a benchmark's gate failed, 2 any error.";
 enum Command {
     /// Render a scene to an image file
     Render(render::Args),
+    /// Show a scene in the browser as it converges, and move around in it
+    #[cfg(feature = "view")]
+    View(view::Args),
     /// Check a GPU against the CPU, a scene against a stored image, or two images
     Compare(compare::Args),
     /// Measure frame times, and hold them against a baseline
@@ -55,6 +61,8 @@ enum Status {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Render(args) => render::run(&args),
+        #[cfg(feature = "view")]
+        Command::View(args) => view::run(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Devices(args) => devices::run(&args),

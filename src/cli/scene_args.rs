@@ -12,9 +12,10 @@ use super::{console, one_of};
 /// What the name of one of the suite's scenes starts with.
 pub const SUITE_PREFIX: &str = "suite/";
 
-const INTEGRATORS: &[(&str, Integrator)] =
+pub const INTEGRATORS: &[(&str, Integrator)] =
     &[("path", Integrator::Path), ("whitted", Integrator::Whitted), ("normals", Integrator::Normals)];
-const TONEMAPS: &[(&str, Tonemap)] = &[("none", Tonemap::None), ("neutral", Tonemap::Neutral), ("agx", Tonemap::Agx)];
+pub const TONEMAPS: &[(&str, Tonemap)] =
+    &[("none", Tonemap::None), ("neutral", Tonemap::Neutral), ("agx", Tonemap::Agx)];
 const UP_AXES: &[(&str, Up)] = &[("y", Up::Y), ("z", Up::Z)];
 const ENCODINGS: &[(&str, Encoding)] = &[("srgb", Encoding::Srgb), ("linear", Encoding::Linear)];
 
@@ -72,6 +73,11 @@ pub struct SceneArgs {
 impl SceneArgs {
     /// Loads the scene, shows its warnings and applies the flags.
     pub fn load(&self, name: &Path) -> Result<Scene> {
+        Ok(self.load_with_warnings(name)?.scene)
+    }
+
+    /// As [`Self::load`], for a caller that shows the warnings in a second place.
+    pub fn load_with_warnings(&self, name: &Path) -> Result<Loaded> {
         let sky = self.sky.as_ref().map(Image::read).transpose()?;
         let staging = Staging {
             camera: self.camera.clone(),
@@ -81,15 +87,15 @@ impl SceneArgs {
             width: self.width,
             height: self.height,
         };
-        let Loaded { mut scene, warnings, .. } = match name.to_str().and_then(|name| name.strip_prefix(SUITE_PREFIX)) {
+        let mut loaded = match name.to_str().and_then(|name| name.strip_prefix(SUITE_PREFIX)) {
             Some(feature) if name.extension().is_none() && !name.is_file() => {
                 Scene::load_staged(Suite::unpack()?.path(feature)?, &staging)?
             }
             _ => Scene::load_staged(name, &staging)?,
         };
-        warnings.iter().for_each(console::warning);
+        loaded.warnings.iter().for_each(console::warning);
 
-        let settings = &mut scene.settings;
+        let settings = &mut loaded.scene.settings;
         settings.samples = self.samples.unwrap_or(settings.samples);
         settings.max_bounces = self.max_bounces.unwrap_or(settings.max_bounces);
         settings.clamp = self.clamp.or(settings.clamp);
@@ -97,7 +103,7 @@ impl SceneArgs {
         settings.integrator = self.integrator.unwrap_or(settings.integrator);
         settings.transparent |= self.transparent;
         settings.look = self.look(settings.look);
-        Ok(scene)
+        Ok(loaded)
     }
 
     pub fn with_size(&self, width: u32, height: u32) -> Self {

@@ -1,6 +1,8 @@
 //! The tests that render. They share one binary, whose harness can mark a test as ignored at run time.
 
 mod agreement;
+#[cfg(feature = "view")]
+mod browser;
 mod closed_forms;
 mod commands;
 mod formats;
@@ -16,6 +18,8 @@ mod sources;
 mod translator;
 mod tutorial;
 mod verdicts;
+#[cfg(feature = "view")]
+mod view;
 mod whitted;
 
 // The build script's translator, for the tests of what it refuses.
@@ -53,6 +57,8 @@ fn main() -> std::process::ExitCode {
         translator::tests(),
         tutorial::tests(),
         verdicts::trials(),
+        #[cfg(feature = "view")]
+        view::tests(),
         whitted::tests(),
     ];
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), tests.into_iter().flatten().collect()).exit_code()

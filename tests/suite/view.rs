@@ -1,0 +1,249 @@
+//! `gpurt view`, in a browser and over plain HTTP.
+
+use std::fs;
+use std::process::Command;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use gpurt::Device;
+use gpurt::image::Image;
+use libtest_mimic::Trial;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::browser::{Browser, HTTP, Process, wait_until};
+use crate::harness::test;
+
+const CAMERA: &str = "[camera]\nposition = [0, 1, 5]\nlook_at = [0, 1, -2]\n";
+const REST: &str = "\
+[render]
+width = 64
+height = 48
+samples = 8
+[sky]
+type = 'gradient'
+[[plane]]
+point = [0, 0, 0]
+normal = [0, 1, 0]
+[[sphere]]
+center = [0, 1, 0]
+radius = 1
+material = { color = '#c03020' }
+";
+
+pub fn tests() -> Vec<Trial> {
+    let mut tests = crate::tests! {
+        cpu: [only_its_own_page_is_answered, saved_models_reload, choices_give_what_render_gives, a_taken_port_is_an_error],
+        vulkan: [the_backend_switches],
+    };
+    tests.push(test("view::in_a_browser", in_a_browser).with_ignored_flag(!Browser::is_installed()));
+    tests.push(
+        test("view::it_idles_without_a_page", it_idles_without_a_page).with_ignored_flag(!cfg!(target_os = "linux")),
+    );
+    tests
+}
+
+/// A running view of `scene.toml`, in a folder of its own.
+struct Viewer {
+    process: Process,
+    address: String,
+    folder: TempDir,
+}
+
+fn gpurt(folder: &TempDir, line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gpurt"));
+    command.args(line.split_whitespace()).args(["--backend", "cpu"]).current_dir(folder);
+    command
+}
+
+impl Viewer {
+    fn start(flags: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("scene.toml"), [CAMERA, REST].concat()).unwrap();
+        let mut command = gpurt(&folder, &format!("view scene.toml --port 0 {flags}"));
+        let (process, address) = Process::start(&mut command, |line| Some(line));
+        Self { process, address, folder }
+    }
+
+    /// As editors do, by renaming a draft.
+    fn save(&self, name: &str, text: &str) {
+        let draft = self.folder.path().join("draft");
+        fs::write(&draft, text).unwrap();
+        fs::rename(draft, self.folder.path().join(name)).unwrap();
+    }
+
+    /// What `gpurt render` writes to the file `name`, given the scene `text`.
+    fn rendered(&self, text: &str, flags: &str, name: &str) -> Image {
+        self.save("expected.toml", text);
+        let output = gpurt(&self.folder, &format!("render expected.toml -o out.png {flags}")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        Image::read(self.folder.path().join(name)).unwrap()
+    }
+
+    fn get(&self, path: &str) -> Vec<u8> {
+        HTTP.get(format!("{}{path}", self.address)).call().unwrap().body_mut().read_to_vec().unwrap()
+    }
+
+    fn edit(&self, edits: Value) {
+        assert_eq!(HTTP.post(format!("{}edits", self.address)).send(edits.to_string()).unwrap().status(), 204);
+    }
+
+    /// Follows the frames, as the page does, until one has a heading and an image that `holds` for.
+    #[track_caller]
+    fn follow(&self, what: &str, holds: impl Fn(&Value, &Image) -> bool) {
+        let mut seen = Value::Null;
+        wait_until(what, || {
+            let frame = self.get(&format!("frame?{seen}"));
+            let Some(end) = frame.iter().position(|&byte| byte == b'\n') else { return false };
+            let heading: Value = serde_json::from_slice(&frame[..end]).unwrap();
+            seen = heading["number"].clone();
+            Image::decode(&frame[end + 1..]).is_ok_and(|image| holds(&heading, &image))
+        });
+    }
+
+    #[track_caller]
+    fn converges_to(&self, what: &str, expected: &Image) {
+        self.follow(what, |heading, image| heading["picture"]["phase"] == "converged" && image == expected);
+    }
+
+    fn port(&self) -> &str {
+        self.address.split([':', '/']).nth(4).unwrap()
+    }
+}
+
+fn in_a_browser() {
+    let viewer = Viewer::start("");
+    let browser = Browser::open(&viewer.address);
+    let canvas = || {
+        let url = browser.evaluate("document.querySelector('canvas').toDataURL()");
+        Image::decode(&BASE64_STANDARD.decode(url.as_str().unwrap().split_once(',').unwrap().1).unwrap()).unwrap()
+    };
+    // The camera that the page offers to copy, with the rest of a scene, must render what the canvas shows.
+    let shows = |what: &str, rest: &str, flags: &str| {
+        let expected = viewer.rendered(&(browser.text("toml") + rest), flags, "out.png");
+        wait_until(what, || browser.text("state") == "Converged" && canvas() == expected);
+        expected
+    };
+    let moves = |what: &str, gesture: &dyn Fn()| {
+        let (camera, image) = (browser.text("toml"), canvas());
+        gesture();
+        wait_until(what, || browser.text("toml") != camera);
+        shows(what, REST, "") != image
+    };
+
+    wait_until("there is a frame", || !browser.text("toml").is_empty());
+    assert!(shows("it converges", REST, "") == viewer.rendered(&[CAMERA, REST].concat(), "", "out.png"));
+    moves("a click focuses", &|| browser.drag("canvas", 0, [0, 0]));
+    assert!(browser.text("toml").contains("look_at = [0.0, 1.0, 0.99"), "the ball's front is at z = 1");
+    assert!(moves("a drag orbits", &|| browser.drag("canvas", 0, [80, 40])));
+    assert!(moves("a right drag pans", &|| browser.drag("canvas", 2, [-30, 10])));
+    assert!(moves("the wheel zooms", &|| browser.scroll("canvas", 200)));
+
+    let (moved, blue) = (browser.text("toml"), REST.replace("#c03020", "#2040c0"));
+    viewer.save("scene.toml", &[CAMERA, &blue].concat());
+    let last_good = shows("the edit shows", &blue, "");
+    assert_eq!(browser.text("toml"), moved);
+
+    viewer.save("scene.toml", &[CAMERA, &blue.replace("radius", "'<b>radus'")].concat());
+    wait_until("the mistake shows", || browser.text("errors").contains("scene.toml:15"));
+    assert!(browser.text("errors").contains("'<b>radus' = 1") && canvas() == last_good);
+
+    viewer.save("scene.toml", &[CAMERA, REST].concat());
+    browser.click("#integrator option:last-child");
+    shows("it recovers", REST, "--integrator normals");
+    assert_eq!((browser.text("errors"), browser.complaints()), (String::new(), json!([])));
+}
+
+fn only_its_own_page_is_answered() {
+    let viewer = Viewer::start("");
+    let root = format!("http://127.0.0.1:{}/", viewer.port());
+    let status = |address: &str, headers: &[(&str, &str)]| {
+        let request = headers.iter().fold(HTTP.get(address), |request, &(name, value)| request.header(name, value));
+        request.call().unwrap().status()
+    };
+    let page = viewer.address.as_str();
+    assert_eq!(status(page, &[]), 200);
+    assert_eq!(status(page.trim_end_matches('/'), &[]), 200);
+    // As through `ssh -L 9:127.0.0.1:PORT`.
+    assert_eq!(status(page, &[("Host", "localhost:9"), ("Origin", "http://localhost:9")]), 200);
+
+    for host in ["rebound.invalid", "localhost.invalid", "127.0.0.1.invalid:80"] {
+        assert_eq!(status(page, &[("Host", host)]), 403, "{host}");
+    }
+    for origin in ["http://other.invalid", "http://127.0.0.1:9", "null"] {
+        assert_eq!(status(page, &[("Origin", origin)]), 403, "{origin}");
+    }
+    for path in ["", "frame", "view.js", &format!("{}/", "0".repeat(32)), &page[root.len()..page.len() - 2]] {
+        assert_eq!(status(&format!("{root}{path}"), &[]), 403, "{path}");
+    }
+    for path in ["scene.toml", "../scene.toml", "edits"] {
+        assert_eq!(status(&format!("{page}{path}"), &[]), 404, "{path}");
+    }
+    assert_eq!(HTTP.post(format!("{page}edits")).send("[{\"zoom\": \"far\"}]").unwrap().status(), 400);
+    assert_ne!(Viewer::start("").address.rsplit('/').nth(1), page.rsplit('/').nth(1), "each run has its own token");
+}
+
+fn saved_models_reload() {
+    let viewer = Viewer::start("");
+    let scene = [CAMERA, REST, "[[model]]\nfile = 'sail.obj'"].concat();
+    viewer.save("scene.toml", &scene);
+    viewer.follow("the model is missed", |heading, _| heading["view"]["errors"].to_string().contains("sail.obj"));
+
+    viewer.save("sail.obj", "mtllib sail.mtl\nusemtl cloth\nv 0 0 2\nv 1 0 2\nv 0 2 2\nf 1 2 3");
+    viewer.follow("its material is missed", |heading, _| heading["view"]["warnings"].to_string().contains("sail.mtl"));
+
+    viewer.save("sail.mtl", "newmtl cloth\nKd 0.1 0.8 0.1");
+    viewer.converges_to("the material shows", &viewer.rendered(&scene, "", "out.png"));
+
+    let scene = scene.replace("[0, 1, 5]", "[2, 2, 5]");
+    viewer.edit(json!([{ "orbit": [0.2, 0.1] }, { "exposure": -1 }]));
+    viewer.save("scene.toml", &scene);
+    viewer.converges_to("the file's new camera wins", &viewer.rendered(&scene, "--exposure -1", "out.png"));
+}
+
+fn choices_give_what_render_gives() {
+    let (viewer, scene) = (Viewer::start(""), [CAMERA, REST].concat());
+    // No camera can take these, and the view must outlive them.
+    viewer.edit(json!([{ "zoom": 0 }, { "pan": [1e300, 0] }, { "aperture": -1 }, { "zoom": 2 }, "reset"]));
+    viewer.edit(json!([{ "exposure": 1.5 }, { "tonemap": "agx" }]));
+    let expected = viewer.rendered(&scene, "--exposure 1.5 --tonemap agx --aov albedo,depth", "out.png");
+    viewer.converges_to("the look applies", &expected);
+    assert!(Image::decode(&viewer.get("image.png")).unwrap() == expected);
+
+    for pass in ["albedo", "depth"] {
+        viewer.edit(json!([{ "pass": pass }]));
+        viewer.converges_to(pass, &Image::read(viewer.folder.path().join(format!("out.{pass}.png"))).unwrap());
+    }
+    let [depth, ..] = Image::decode(&viewer.get("image.exr")).unwrap().pixel(32, 24);
+    assert!((depth - 4.0).abs() < 0.01, "the ball's front is 4 away, and not {depth}");
+}
+
+fn the_backend_switches(_: &Device) {
+    let viewer = Viewer::start("--integrator normals");
+    let expected = viewer.rendered(&[CAMERA, REST].concat(), "--integrator normals", "out.png");
+    viewer.edit(json!([{ "backend": "vulkan" }]));
+    viewer.follow("Vulkan gives the CPU's image", |heading, image| {
+        heading["view"]["controls"]["backend"]["value"] == "vulkan" && *image == expected
+    });
+}
+
+fn a_taken_port_is_an_error() {
+    let viewer = Viewer::start("");
+    let output = gpurt(&viewer.folder, &format!("view --port {}", viewer.port())).output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("--port"));
+}
+
+fn it_idles_without_a_page() {
+    let viewer = Viewer::start("--samples 16000000 --threads 1");
+    // The 14th and 15th fields are its user and system time, in proc(5).
+    let processor_time = || {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", viewer.process.0.id())).unwrap();
+        Vec::from_iter(stat.split(' ').skip(13).take(2).map(String::from))
+    };
+    viewer.follow("it refines", |heading, _| heading["picture"]["phase"] == "refining");
+    wait_until("it rests", || {
+        let before = processor_time();
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        processor_time() == before
+    });
+}
