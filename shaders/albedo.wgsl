@@ -17,7 +17,7 @@ const ALBEDO_SAMPLES = 256u;
 fn albedo_lookup(table: u32, cosine: f32, roughness: f32) -> vec2f {
   let point = clamp(vec2f(root(cosine), roughness), vec2f(0.0), vec2f(1.0)) * f32(ALBEDO_STEPS - 1u);
   let corner = min(floor(point), vec2f(f32(ALBEDO_STEPS - 2u)));
-  let at = table + u32(corner.x + corner.y * f32(ALBEDO_STEPS));
+  let at = table + min(u32(corner.x + corner.y * f32(ALBEDO_STEPS)), (ALBEDO_STEPS - 1u) * ALBEDO_STEPS - 1u);
   // A row holds its own entry and the next.
   let pair = blend4(color_row(at), color_row(at + ALBEDO_STEPS), point.y - corner.y);
   return pair.xy + (pair.zw - pair.xy) * (point.x - corner.x);

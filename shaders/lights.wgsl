@@ -32,6 +32,9 @@ fn sample_light(address: u32, origin: vec3f, u: vec2f) -> LightSample {
   if light.kind == LIGHT_PLANE {
     sample = sample_plane_lamp(light, origin, u);
   }
+  if HAS_GLOBES && light.kind == LIGHT_GLOBE {
+    sample = sample_globe_lamp(light, origin, u);
+  }
   if light.kind >= LIGHT_QUAD {
     sample = sample_polygon_lamp(light, origin, u);
   }
@@ -52,6 +55,9 @@ fn lamp_density(light: Light, origin: vec3f, direction: vec3f, distance: f32) ->
   }
   if light.kind == LIGHT_PLANE {
     return 1.0 / TAU;
+  }
+  if HAS_GLOBES && light.kind == LIGHT_GLOBE {
+    return 1.0 / (TAU * globe_cap(globe_of(light), origin));
   }
   return polygon_density(light, origin, direction, distance);
 }
@@ -132,4 +138,30 @@ fn sample_plane_lamp(light: Light, origin: vec3f, u: vec2f) -> LightSample {
   let clearance = toward * (-2.0 * ROUNDING * (largest(abs(origin)) + largest(abs(light.point)) + distance));
   let radiance = select(vec3f(), light.emission, height > 0.0);
   return lamp_sample(around(toward, local), distance, radiance, 1.0 / TAU, clearance);
+}
+
+// Globe: `point`, `normal` and `size` as in its shape. It is sampled as a sphere is.
+fn globe_of(light: Light) -> Shape {
+  return Shape(light.point, light.size, light.normal, SHAPE_GLOBE, vec3f(), vec3f());
+}
+
+fn sample_globe_lamp(light: Light, origin: vec3f, u: vec2f) -> LightSample {
+  let globe = globe_of(light);
+  let offset = origin - globe.point;
+  let cap = globe_cap(globe, origin);
+  let inward = unit(globe.normal + offset * globe.size) * select(1.0, -1.0, globe.size > 0.0);
+  let direction = around(select(inward, globe.normal, cap == 2.0), sample_cap(cap, u));
+  let distance = hit_globe(globe, origin, direction, 0.0);
+  let spot = globe_spot(globe, origin + direction * distance);
+  let front = globe_height(globe, offset) > 0.0;
+  let density = select(0.0, 1.0 / (TAU * cap), distance > 0.0);
+  let clearance = spot.normal * (select(-2.0, 2.0, front) * spot.clearance);
+  return lamp_sample(direction, distance, select(vec3f(), light.emission, front), density, clearance);
+}
+
+// As `sphere_cap`, from the height above the surface.
+fn globe_cap(globe: Shape, origin: vec3f) -> f32 {
+  let tangent_squared = 2.0 * globe.size * globe_height(globe, origin - globe.point); // In radii.
+  let sine_squared = 1.0 / (1.0 + max(tangent_squared, 0.0));
+  return select(max(sine_squared / (1.0 + root(tangent_squared * sine_squared)), 1e-20), 2.0, tangent_squared < 0.0);
 }

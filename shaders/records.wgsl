@@ -151,8 +151,9 @@ const LIGHT_SUN = 2u;
 const LIGHT_SKY = 3u;
 const LIGHT_SPHERE = 4u;
 const LIGHT_PLANE = 5u;
-const LIGHT_QUAD = 6u;
-const LIGHT_TRIANGLE = 7u;
+const LIGHT_GLOBE = 6u;
+const LIGHT_QUAD = 7u;
+const LIGHT_TRIANGLE = 8u;
 
 // Something that shadow rays are aimed at. lights.wgsl says what the fields hold for each kind.
 struct Light {

@@ -28,11 +28,11 @@ fn sky_image(uv: vec2f) -> vec3f {
   let corner = floor(point);
   let left = u32(select(corner.x, size.x - 1.0, corner.x < 0.0));
   let right = u32(select(corner.x + 1.0, 0.0, corner.x + 1.0 >= size.x));
-  let upper = params.sky.texels + u32(max(corner.y, 0.0)) * u32(size.x);
-  let lower = params.sky.texels + u32(min(corner.y + 1.0, size.y - 1.0)) * u32(size.x);
-  return bilinear(
-    color_row(upper + left), color_row(upper + right), color_row(lower + left), color_row(lower + right),
-    point - corner).xyz;
+  let upper = u32(max(corner.y, 0.0)) * u32(size.x);
+  let lower = u32(min(corner.y + 1.0, size.y - 1.0)) * u32(size.x);
+  let last = vec4u(u32(size.x) * u32(size.y) - 1u);
+  let at = params.sky.texels + min(vec4u(upper + left, upper + right, lower + left, lower + right), last);
+  return bilinear(color_row(at.x), color_row(at.y), color_row(at.z), color_row(at.w), point - corner).xyz;
 }
 
 // Walks down the quadtree, which keeps the samples stratified (Clarberg et al. 2005, "Wavelet

@@ -87,9 +87,9 @@ fn medium_beyond(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> u32
 
 // Adds in a compensated sum (Kahan 1965), which stays exact over millions of samples.
 fn add_sample(pixel: ptr<function, Pixel>, sample: vec4f) {
-  // Dropping the tiniest values keeps subnormals out of the totals. The bits reveal a NaN or infinity.
+  // Keeping only 2^-49 to 2^100 keeps subnormals, overflow and NaN out of the totals.
   let size = bitcast<vec4u>(sample) & vec4u(0x7fffffffu);
-  let light = select(vec4f(), sample, (size > vec4u(0x27000000u)) & (size < vec4u(0x7f800000u)));
+  let light = select(vec4f(), sample, (size > vec4u(0x27000000u)) & (size < vec4u(0x71800000u)));
   let addend = light.xyz - pixel.excess;
   let sum = pixel.sum.xyz + addend;
   pixel.excess = (sum - pixel.sum.xyz) - addend;

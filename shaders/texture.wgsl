@@ -39,7 +39,8 @@ fn color_row(address: u32) -> vec4f {
 fn wrapped(texel: vec2f, repeated: vec2f, texture: Texture) -> vec2u {
   let size = texture.size;
   let inside = select(min(repeated, 2.0 * size - 1.0 - repeated), texel, texture.wrap == vec2u(WRAP_CLAMP));
-  return vec2u(vec2i(clamp(inside, vec2f(0.0), size - 1.0)));
+  // Huge coordinates make a NaN, which only an integer's limit is sure to hold.
+  return min(vec2u(vec2i(max(inside, vec2f(0.0)))), vec2u(vec2i(size - 1.0)));
 }
 
 fn texel(word: u32, srgb: bool) -> vec4f {

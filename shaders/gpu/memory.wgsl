@@ -1,4 +1,5 @@
 // The only functions that touch storage. The CPU backend has its own, by the same names.
+// An address that comes from a float must be limited as an integer first: WGSL promises nothing for a NaN.
 
 // The heap is cut into pages of 2^PAGE_BITS rows, since one binding may hold as little as 128 MiB.
 const MAX_PAGES = 6u;

@@ -13,7 +13,8 @@ pub fn pack(camera: &Camera, settings: &Settings, origin: DVec3) -> host::Camera
         position: (camera.position - origin).as_vec3(),
         lens_radius: camera.aperture_radius as f32,
         right: right.as_vec3(),
-        focus_distance: camera.focus_distance.unwrap_or(camera.position.distance(camera.look_at)) as f32,
+        // The shader divides by it.
+        focus_distance: camera.focus_distance.unwrap_or(camera.position.distance(camera.look_at)).max(1e-18) as f32,
         up: up.as_vec3(),
         near: camera.near as f32,
         forward: forward.as_vec3(),

@@ -47,10 +47,6 @@ impl Emitter {
         )
     }
 
-    pub fn plane(record: Light) -> Self {
-        Self::surrounding(Light { kind: host::LIGHT_PLANE, ..record })
-    }
-
     /// Light from all around, whose mean radiance is the record's emission.
     pub fn surrounding(record: Light) -> Self {
         // The factor undoes the tree's softening of distances inside a box.

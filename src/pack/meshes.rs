@@ -1,5 +1,7 @@
 //! Meshes, their instances, and the triangles among them that emit light.
 
+use std::borrow::Cow;
+
 use fearless_simd::Level;
 use glam::{DAffine3, Mat3A, Vec2, Vec3, Vec3A, Vec4};
 use obvhs::aabb::Aabb;
@@ -11,7 +13,8 @@ use super::materials::PackedMaterial;
 use super::{Bounded, Extent, Heap, Packed, padded, vec_on_huge_pages};
 use crate::kernel::runtime::*;
 use crate::kernel::{host, lanes};
-use crate::scene::{Color, Instance, Mesh, Scene, Slot};
+use crate::scene::import::{invertible, tangents};
+use crate::scene::{Color, Instance, Mesh, Scene, Texture};
 use crate::with_simd;
 
 /// Where a mesh lies in the heap.
@@ -55,22 +58,21 @@ impl Triangles<'_> {
 }
 
 pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], lights: &mut Vec<Emitter>) {
-    let mut normal_mapped = vec![false; scene.meshes.len()];
+    let mut normal_maps = vec![None; scene.meshes.len()];
     for instance in &scene.instances {
-        let textures = &scene.materials[instance.material].textures;
-        normal_mapped[instance.mesh] |=
-            textures.contains_key(&Slot::Normal) || textures.contains_key(&Slot::ClearcoatNormal);
+        normal_maps[instance.mesh] = normal_maps[instance.mesh].or(scene.materials[instance.material].normal_map());
     }
     let mut places = vec![None; scene.meshes.len()];
     for (index, instance) in scene.instances.iter().enumerate() {
         let (mesh, material) = (&scene.meshes[instance.mesh], &materials[instance.material]);
-        let to_world = DAffine3::from_translation(-packed.origin) * instance.transform;
+        let Some(transform) = invertible(instance.transform) else { continue };
+        let to_world = DAffine3::from_translation(-packed.origin) * transform;
         let to_mesh = transform_of(to_world.inverse());
-        // An instance that is scaled to nothing has no inverse, and cannot be seen.
+        // An instance that is too small to have an inverse cannot be seen.
         if mesh.triangles.is_empty() || !bytemuck::cast::<_, [f32; 12]>(to_mesh).iter().all(|x| x.is_finite()) {
             continue;
         }
-        let place = *places[instance.mesh].get_or_insert_with(|| pack_mesh(packed, mesh, normal_mapped[instance.mesh]));
+        let place = *places[instance.mesh].get_or_insert_with(|| pack_mesh(packed, mesh, normal_maps[instance.mesh]));
         let colored = !mesh.colors.is_empty();
         let flags = host::OBJECT_MESH | if colored { host::OBJECT_MAPPED } else { 0 };
         let object = packed.heap.push(material.object(scene.objects.len() + index, flags));
@@ -101,7 +103,12 @@ pub fn extents(scene: &Scene) -> impl Iterator<Item = Extent> {
     scene.instances.iter().filter_map(extent).filter(|extent| extent.size > 0.0)
 }
 
-fn pack_mesh(packed: &mut Packed, mesh: &Mesh, normal_mapped: bool) -> usize {
+fn pack_mesh(packed: &mut Packed, mesh: &Mesh, normal_map: Option<&Texture>) -> usize {
+    let mut mesh = Cow::Borrowed(mesh);
+    if normal_map.is_some() && mesh.tangents.is_empty() {
+        tangents::provide(mesh.to_mut(), normal_map);
+    }
+    let mesh = &*mesh;
     let heap = &mut packed.heap;
     let normal = |vertex: usize| mesh.normals.get(vertex).map_or(0, |normal| pack_normal(*normal));
     let vertices = mesh.positions.iter().enumerate().map(|(i, &position)| host::Vertex { position, normal: normal(i) });
@@ -117,9 +124,8 @@ fn pack_mesh(packed: &mut Packed, mesh: &Mesh, normal_mapped: bool) -> usize {
     if !mesh.colors.is_empty() {
         record.colors = heap.push_all(mesh.colors.iter().map(Vec4::to_array));
     }
-    if normal_mapped {
-        let derived = mesh.tangents.is_empty().then(|| tangents_from_uvs(mesh));
-        record.tangents = heap.push_all(derived.as_ref().unwrap_or(&mesh.tangents).iter().map(Vec4::to_array));
+    if normal_map.is_some() && !mesh.tangents.is_empty() {
+        record.tangents = heap.push_all(mesh.tangents.iter().map(Vec4::to_array));
     }
     packed.meshes.push(PackedMesh {
         record,
@@ -146,19 +152,6 @@ fn pack_normal(normal: Vec3) -> u32 {
     let square = if octahedron.z < 0.0 { (1.0 - Vec2::new(upper.y, upper.x).abs()) * upper.signum() } else { upper };
     let [x, y] = (square * 32767.0 + 32768.5).as_uvec2().to_array();
     x | y << 16
-}
-
-/// For a normal map on a mesh that came without tangents: the mean direction of u around each vertex.
-fn tangents_from_uvs(mesh: &Mesh) -> Vec<Vec4> {
-    let mut sums = vec![Vec4::ZERO; mesh.positions.len()];
-    for corners in &mesh.triangles {
-        let [a, b, c] = corners.map(|vertex| mesh.positions[vertex as usize]);
-        let [uv_a, uv_b, uv_c] = corners.map(|vertex| uvs_at(mesh, vertex).truncate().truncate());
-        let handedness = (uv_b - uv_a).perp_dot(uv_c - uv_a).signum();
-        let tangent = ((b - a) * (uv_c.y - uv_a.y) - (c - a) * (uv_b.y - uv_a.y)).normalize_or_zero();
-        corners.iter().for_each(|&vertex| sums[vertex as usize] += tangent.extend(1.0) * handedness);
-    }
-    sums
 }
 
 /// A box around the vertices in each cell of a coarse grid.

@@ -16,6 +16,7 @@ mod shapes;
 mod sky;
 
 use std::cell::Cell;
+use std::cmp::Ordering;
 
 use glam::{DVec3, Vec3};
 use obvhs::aabb::Aabb;
@@ -136,22 +137,33 @@ fn rough_rows(scene: &Scene) -> usize {
     meshes + sky + 32 * (scene.objects.len() + scene.instances.len()) + 4096
 }
 
-/// The smallest object needs precision most, so the origin moves there unless it is near already.
+/// The origin moves to a typical object or to the smallest, if that leaves fewer objects far from it for their size.
 /// The camera has no say, so that moving it changes no record.
 fn origin_for(scene: &Scene) -> DVec3 {
-    let extents = shapes::extents(scene).chain(meshes::extents(scene));
-    let smallest = extents.min_by(|a, b| a.size.total_cmp(&b.size));
-    match smallest {
-        Some(Extent { center, size }) if center.abs().max_element() > 1024.0 * size => center,
-        Some(_) => DVec3::ZERO,
-        None => shapes::first_plane_point(scene).filter(|point| point.length() > 1024.0).unwrap_or_default(),
+    let mut extents: Vec<_> = shapes::extents(scene).chain(meshes::extents(scene)).collect();
+    if extents.is_empty() {
+        return shapes::first_plane_point(scene).filter(|point| point.length() > 1024.0).unwrap_or_default();
     }
+    let [typical, smallest] =
+        [(extents.len() - 1) / 2, 0].map(|rank| extents.select_nth_unstable_by(rank, Extent::by_size).1.center);
+    let far_from = |origin: &DVec3| {
+        extents.iter().filter(|extent| (extent.center - origin).abs().max_element() > 256.0 * extent.size).count()
+    };
+    [DVec3::ZERO, typical, smallest].into_iter().min_by_key(far_from).unwrap_or_default()
 }
 
 /// Roughly where an object is, and how large.
 struct Extent {
     center: DVec3,
     size: f64,
+}
+
+impl Extent {
+    /// A total order, so that the origin does not depend on how a selection breaks ties.
+    fn by_size(&self, other: &Self) -> Ordering {
+        let key = |extent: &Self| (extent.size, extent.center.to_array());
+        key(self).partial_cmp(&key(other)).unwrap_or(Ordering::Equal)
+    }
 }
 
 /// Grows a box by the rounding that tests against its contents may have.

@@ -26,12 +26,11 @@ pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], li
     let mut unbounded = Vec::new();
     for (index, object) in scene.objects.iter().enumerate() {
         let material = &materials[object.material];
-        let is_lamp = material.emission != Color::ZERO;
         let form = match object.shape {
             Shape::Sphere { center, radius } => {
                 let center = center - packed.origin;
                 let scene_size = (center.length() - radius.abs()).abs().max(smallest);
-                if radius.abs() > GLOBE_RATIO * scene_size && !is_lamp {
+                if radius.abs() > GLOBE_RATIO * scene_size {
                     Some(globe(center, radius))
                 } else {
                     sphere(center, radius)
@@ -49,7 +48,7 @@ pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], li
             Some(bounds) => packed.bounded.push(Bounded { object: address, bounds: padded(bounds), mesh: None }),
             None => unbounded.push(address),
         }
-        if is_lamp {
+        if material.emission != Color::ZERO {
             lights.push(lamp(shape, edges, material).on_surface(material, address, None));
         }
     }
@@ -137,7 +136,8 @@ fn lamp(shape: host::Shape, edges: Edges, material: &PackedMaterial) -> Emitter 
     };
     match shape.kind {
         host::SHAPE_SPHERE => Emitter::sphere(light),
-        host::SHAPE_PLANE => Emitter::plane(light),
+        host::SHAPE_PLANE => Emitter::surrounding(host::Light { kind: host::LIGHT_PLANE, ..light }),
+        host::SHAPE_GLOBE => Emitter::surrounding(host::Light { kind: host::LIGHT_GLOBE, ..light }),
         _ => Emitter::polygon(host::Light { kind: host::LIGHT_QUAD, u: edges.u, v: edges.v, ..light }),
     }
 }

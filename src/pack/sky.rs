@@ -27,7 +27,7 @@ pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
     };
     packed.overrides.has_sky_image = true;
     // Files hold the odd negative value, infinity or NaN.
-    let radiance = |value: f32| if value.is_nan() { 0.0 } else { (value * strength).clamp(0.0, 1e18) };
+    let radiance = |value: f32| if value * strength > 0.0 { (value * strength).min(1e18) } else { 0.0 };
     record.texels = packed.heap.push_all(image.pixels.iter().map(|pixel| pixel.map(radiance)));
     record.size = UVec2::new(image.width, image.height).as_vec2();
     record.rotation = (rotate / 360.0).rem_euclid(1.0) as f32;

@@ -148,4 +148,9 @@ impl Material {
     pub fn emissive(radiance: Color) -> Self {
         Self { emission: radiance, ..Self::diffuse(Color::ZERO) }
     }
+
+    /// The texture that a mesh's tangents must follow.
+    pub(crate) fn normal_map(&self) -> Option<&Texture> {
+        self.textures.get(&Slot::Normal).or(self.textures.get(&Slot::ClearcoatNormal))
+    }
 }

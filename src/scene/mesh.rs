@@ -5,7 +5,7 @@ use glam::{DAffine3, Vec2, Vec3, Vec4};
 pub struct Mesh {
     /// Vertex indices, anticlockwise as seen from the front.
     pub triangles: Vec<[u32; 3]>,
-    /// Where the vertices are.
+    /// Where the vertices are. They are precise only near the origin, so let an instance move them far.
     pub positions: Vec<Vec3>,
     /// Shading normals, of any length. Without them, or where they are zero, the mesh is shaded flat.
     pub normals: Vec<Vec3>,
@@ -13,7 +13,7 @@ pub struct Mesh {
     pub tangents: Vec<Vec4>,
     /// Two sets of texture coordinates.
     pub uvs: [Vec<Vec2>; 2],
-    /// Linear colours and alphas that multiply the material's.
+    /// Linear colours and alphas, from 0 to 1, that multiply the material's.
     pub colors: Vec<Vec4>,
 }
 

@@ -1,7 +1,9 @@
 //! The rules that a scene must meet before it is rendered.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use glam::DVec3;
@@ -10,7 +12,7 @@ use rayon::prelude::*;
 use super::import::limits;
 use super::{
     AlphaMode, Camera, Color, Instance, Light, LightKind, Material, Mesh, Projection, Scene, Settings, Shape, Sky,
-    Texture,
+    Slot, Texture,
 };
 use crate::{Error, Result};
 
@@ -28,14 +30,15 @@ type Checked = Result<(), Fault>;
 impl Scene {
     /// The most objects, and likewise the most materials and lights.
     pub const MAX_ITEMS: usize = 1 << 24;
-    /// The largest coordinate, length or brightness. Its square still fits an `f32`.
+    /// The largest coordinate or length. The triangle test multiplies three, which still fits an `f32`.
+    pub const MAX_COORDINATE: f64 = 1e12;
+    /// The largest brightness, or any other number. Its square still fits an `f32`.
     pub const MAX_MAGNITUDE: f64 = 1e18;
 
     /// Checks that indices are in range, and that values are finite, meaningful and within the limits.
     ///
     /// Rendering does this first. Shapes without area and lamps without strength are valid.
     pub fn validate(&self) -> Result<()> {
-        self.check_counts().map_err(within("scene"))?;
         validate_view(&self.camera, &self.settings)?;
         self.sky.check().map_err(within("sky"))?;
         each("materials", &self.materials, Material::check)?;
@@ -45,16 +48,29 @@ impl Scene {
             index("material", object.material, self.materials.len())?;
             object.shape.check()
         })?;
+        let reaches: Vec<_> = self.meshes.par_iter().map(|mesh| largest(&mesh.positions)).collect();
         each("instances", &self.instances, |instance| {
             index("mesh", instance.mesh, self.meshes.len())?;
             index("material", instance.material, self.materials.len())?;
-            instance.check()
-        })
+            instance.check(reaches[instance.mesh])
+        })?;
+        self.check_counts().map_err(within("scene"))
     }
 
     fn check_counts(&self) -> Checked {
         let triangles = self.meshes.iter().map(|mesh| mesh.triangles.len()).sum();
+        let lamps = self.instances.iter().filter(|instance| self.materials[instance.material].emission != Color::ZERO);
+        let lamp_triangles = lamps.map(|instance| self.meshes[instance.mesh].triangles.len()).sum();
+        let bitmaps = self.materials.iter().flat_map(|material| material.textures.values()).filter_map(|texture| {
+            if let Texture::Image(image) = texture {
+                Some((Arc::as_ptr(&image.bitmap), image.bitmap.len() / 4))
+            } else {
+                None
+            }
+        });
         let counts = [
+            ("texels", bitmaps.collect::<HashMap<_, _>>().values().sum(), limits::MAX_TEXELS),
+            ("emissive triangles", lamp_triangles, limits::MAX_LAMP_TRIANGLES),
             ("triangles", triangles, limits::MAX_TRIANGLES),
             ("objects", self.objects.len(), Self::MAX_ITEMS),
             ("instances", self.instances.len(), limits::MAX_INSTANCES),
@@ -101,11 +117,11 @@ impl Camera {
             Projection::Perspective { fov } => {
                 require(fov > 0.0 && fov < 180.0, "fov", format_args!("must be above 0 and below 180, not {fov}"))?;
             }
-            Projection::Orthographic { height } => positive("height", height)?,
+            Projection::Orthographic { height } => positive("height", height).and(coordinate("height", height))?,
         }
-        not_negative("aperture_radius", self.aperture_radius)?;
+        length("aperture_radius", self.aperture_radius)?;
         self.focus_distance.map_or(Ok(()), |distance| positive("focus_distance", distance))?;
-        not_negative("near", self.near)?;
+        length("near", self.near)?;
         require(self.far > self.near, "far", format_args!("must be beyond `near`, which is {}", self.near))
     }
 }
@@ -118,6 +134,8 @@ impl Sky {
             Self::Image { image, rotate, strength } => {
                 let size = u64::from(image.width) * u64::from(image.height);
                 require(size > 0 && size == image.pixels.len() as u64, "image", "must hold width * height pixels")?;
+                between("image.width", image.width, 1..=Settings::MAX_SIDE)?;
+                between("image.height", image.height, 1..=Settings::MAX_SIDE)?;
                 finite("rotate", *rotate)?;
                 not_negative("strength", *strength)
             }
@@ -129,10 +147,10 @@ impl Light {
     pub(super) fn check(&self) -> Checked {
         radiance("intensity", self.intensity)?;
         match self.kind {
-            LightKind::Point { position, radius } => point("position", position).and(not_negative("radius", radius)),
+            LightKind::Point { position, radius } => point("position", position).and(length("radius", radius)),
             LightKind::Spot { position, radius, direction: axis, inner_angle, outer_angle } => {
                 point("position", position)?;
-                not_negative("radius", radius)?;
+                length("radius", radius)?;
                 direction("direction", axis)?;
                 between("outer_angle", outer_angle, 0.0..=180.0)?;
                 between("inner_angle", inner_angle, 0.0..=outer_angle)
@@ -170,18 +188,30 @@ impl Material {
         if let AlphaMode::Mask(cutoff) = self.alpha_mode {
             not_negative("alpha_cutoff", cutoff)?;
         }
-        self.textures.values().try_for_each(Texture::check)
+        for (slot, texture) in &self.textures {
+            texture.check()?;
+            if ![Slot::Emission, Slot::SpecularColor].contains(slot) {
+                texture.pattern_colors().iter().try_for_each(|&color| reflectance("colors", color))?;
+            }
+        }
+        Ok(())
     }
 }
 
 impl Texture {
-    pub(super) fn check(&self) -> Checked {
+    fn pattern_colors(&self) -> &[Color] {
         match self {
-            Self::Checker { colors, squares } => {
-                colors.iter().try_for_each(|&color| radiance("colors", color))?;
-                point("squares", squares.extend(0.0).into())
-            }
-            Self::Gradient { corners } => corners.iter().try_for_each(|&color| radiance("corners", color)),
+            Self::Checker { colors, .. } => colors,
+            Self::Gradient { corners } => corners,
+            Self::Image(_) => &[],
+        }
+    }
+
+    pub(super) fn check(&self) -> Checked {
+        self.pattern_colors().iter().try_for_each(|&color| radiance("colors", color))?;
+        match self {
+            Self::Checker { squares, .. } => point("squares", squares.extend(0.0).into()),
+            Self::Gradient { .. } => Ok(()),
             Self::Image(texture) => {
                 between("bitmap.width", texture.bitmap.width(), 1..=limits::MAX_TEXTURE_SIDE)?;
                 between("bitmap.height", texture.bitmap.height(), 1..=limits::MAX_TEXTURE_SIDE)?;
@@ -195,7 +225,7 @@ impl Texture {
 impl Shape {
     pub(super) fn check(&self) -> Checked {
         match *self {
-            Self::Sphere { center, radius } => point("center", center).and(finite("radius", radius)),
+            Self::Sphere { center, radius } => point("center", center).and(coordinate("radius", radius)),
             Self::Plane { point: on_plane, normal } => point("point", on_plane).and(direction("normal", normal)),
             Self::Quad { corner, u, v } => point("corner", corner).and(point("u", u)).and(point("v", v)),
         }
@@ -203,8 +233,16 @@ impl Shape {
 }
 
 impl Instance {
-    pub(super) fn check(&self) -> Checked {
-        self.transform.to_cols_array().into_iter().try_for_each(|value| finite("transform", value))
+    /// `reach` is its mesh's largest coordinate.
+    fn check(&self, reach: f32) -> Checked {
+        self.transform.to_cols_array().into_iter().try_for_each(|value| finite("transform", value))?;
+        let placed = self.transform.matrix3.abs() * DVec3::splat(reach.into()) + self.transform.translation.abs();
+        let (placed, most) = (placed.max_element(), Scene::MAX_COORDINATE);
+        require(
+            placed <= most,
+            "transform",
+            format_args!("moves the mesh out to {placed:e}, and the limit is {most:e}"),
+        )
     }
 }
 
@@ -212,10 +250,12 @@ impl Mesh {
     pub(super) fn check(&self) -> Checked {
         let vertices = self.positions.len();
         between("positions.len()", vertices, 0..=limits::MAX_VERTICES)?;
-        attribute("positions", &self.positions, vertices)?;
+        coordinate("positions", largest(&self.positions).into())?;
         attribute("normals", &self.normals, vertices)?;
         attribute("tangents", &self.tangents, vertices)?;
         attribute("colors", &self.colors, vertices)?;
+        let are_shares = self.colors.iter().all(|color| color.min_element() >= 0.0 && color.max_element() <= 1.0);
+        require(are_shares, "colors", "must be from 0 to 1")?;
         self.uvs.iter().try_for_each(|uvs| attribute("uvs", uvs, vertices))?;
         let highest = self.triangles.as_flattened().iter().copied().max();
         highest.map_or(Ok(()), |highest| index("triangles", highest as usize, vertices))
@@ -231,10 +271,13 @@ fn each<T: Sync>(list: &str, items: &[T], check: impl Fn(&T) -> Checked + Sync) 
 fn attribute<T: Pod>(key: &'static str, values: &[T], vertices: usize) -> Checked {
     let count = values.len();
     require(count == 0 || count == vertices, key, format_args!("has {count} values for {vertices} vertices"))?;
-    // With no early exit, this loop is vectorised.
-    let floats: &[f32] = bytemuck::cast_slice(values);
-    let sound = floats.iter().fold(true, |sound, value| sound & (value.abs() <= Scene::MAX_MAGNITUDE as f32));
-    if sound { Ok(()) } else { floats.iter().try_for_each(|&value| finite(key, value)) }
+    finite(key, largest(values))
+}
+
+/// The largest magnitude among some vectors' components, or NaN. Both order as their bits do, which is quick.
+fn largest<T: Pod>(vectors: &[T]) -> f32 {
+    let floats: &[f32] = bytemuck::cast_slice(vectors);
+    f32::from_bits(floats.iter().map(|value| value.abs().to_bits()).fold(0, u32::max))
 }
 
 fn require(holds: bool, key: &'static str, problem: impl Display) -> Checked {
@@ -251,7 +294,14 @@ fn between<T: PartialOrd + Display>(key: &'static str, value: T, range: RangeInc
 }
 
 fn finite(key: &'static str, value: impl Into<f64>) -> Checked {
-    let (value, most) = (value.into(), Scene::MAX_MAGNITUDE);
+    at_most(key, value.into(), Scene::MAX_MAGNITUDE)
+}
+
+fn coordinate(key: &'static str, value: f64) -> Checked {
+    at_most(key, value, Scene::MAX_COORDINATE)
+}
+
+fn at_most(key: &'static str, value: f64, most: f64) -> Checked {
     require(value.abs() <= most, key, format_args!("must be finite and at most {most:e} in size, not {value:e}"))
 }
 
@@ -260,13 +310,17 @@ fn not_negative(key: &'static str, value: impl Into<f64> + Copy + Display) -> Ch
     require(value.into() >= 0.0, key, format_args!("must be 0 or more, not {value}"))
 }
 
+fn length(key: &'static str, value: f64) -> Checked {
+    coordinate(key, value).and(not_negative(key, value))
+}
+
 fn positive(key: &'static str, value: f64) -> Checked {
     finite(key, value)?;
     require(value > 0.0, key, format_args!("must be above 0, not {value}"))
 }
 
 pub(super) fn point(key: &'static str, point: DVec3) -> Checked {
-    point.to_array().into_iter().try_for_each(|value| finite(key, value))
+    point.to_array().into_iter().try_for_each(|value| coordinate(key, value))
 }
 
 fn direction(key: &'static str, direction: DVec3) -> Checked {

@@ -6,11 +6,13 @@ mod browser;
 mod closed_forms;
 mod commands;
 mod formats;
+mod hard_scenes;
 mod harness;
 mod intersection;
 mod materials;
 mod models;
 mod quality;
+mod random_scenes;
 mod rounding;
 mod sampling;
 mod shader;
@@ -47,10 +49,12 @@ fn main() -> std::process::ExitCode {
         closed_forms::tests(),
         commands::trials(),
         formats::tests(),
+        hard_scenes::tests(),
         intersection::tests(),
         materials::tests(),
         models::tests(),
         quality::tests(),
+        random_scenes::tests(),
         rounding::tests(),
         sampling::tests(),
         sources::tests(),

@@ -23,7 +23,7 @@ use toml::de::{DeTable, DeValue};
 pub(super) use mistake::suggest;
 use mistake::{Mistake, Result, within};
 
-use super::import::{files, tangents};
+use super::import::files;
 use super::{Bitmap, Loaded, Scene};
 
 #[derive(Default, Deserialize)]
@@ -98,7 +98,6 @@ impl SceneFile {
         builder.add_shapes(self.quad)?;
         builder.add_triangles(self.triangle)?;
         builder.add_models(self.model)?;
-        builder.add_tangents();
         if let Some(table) = self.sky {
             builder.scene.sky = within(table, |table| table.build(&builder))?;
         }
@@ -107,16 +106,6 @@ impl SceneFile {
 }
 
 impl Builder<'_> {
-    /// A mesh needs tangents once the scene file gives it a normal map.
-    fn add_tangents(&mut self) {
-        let Scene { instances, meshes, materials, .. } = &mut self.scene;
-        for instance in instances {
-            if meshes[instance.mesh].tangents.is_empty() {
-                tangents::provide(&mut meshes[instance.mesh], &materials[instance.material]);
-            }
-        }
-    }
-
     /// The path of a file that the scene names.
     fn locate(&self, file: &str) -> Result<PathBuf> {
         files::resolve(self.path, file).map_err(Mistake::new)

@@ -84,16 +84,6 @@ fn pictures_are_found_beside_the_scene_and_decoded_once() {
 }
 
 #[test]
-fn a_triangle_with_a_normal_map_gets_tangents_along_u() {
-    let folder = tempfile::tempdir().unwrap();
-    Bitmap::new(1, 1).save(folder.path().join("n.png")).unwrap();
-    let text = "[[triangle]]\nvertices = [[0, 0, 0], [0, 2, 0], [0, 0, 2]]\n\
-        material = { type = 'pbr', textures.normal.file = 'n.png' }";
-    let scene = Scene::parse(text, folder.path().join("scene.toml")).unwrap().scene;
-    assert_eq!(scene.meshes[0].tangents, [Vec3::Y.extend(1.0); 3]);
-}
-
-#[test]
 fn lights_are_read() {
     let lights = scene("[[light]]\ntype = 'spot'\nposition = [0, 2, 0]\nlook_at = [1, 0, 0]\nstrength = 5").lights;
     let (position, direction) = (2.0 * DVec3::Y, DVec3::new(1.0, -2.0, 0.0));

@@ -8,6 +8,12 @@ pub const MAX_VERTICES: usize = 1 << 28;
 pub const MAX_INSTANCES: usize = 1 << 24;
 /// The most texels along a texture's side.
 pub const MAX_TEXTURE_SIDE: u32 = 16_384;
+/// The most texels in all of a scene's textures: 8 GiB.
+pub const MAX_TEXELS: usize = 1 << 31;
+/// The most triangles that emit light, counting each placed copy.
+pub const MAX_LAMP_TRIANGLES: usize = 1 << 26;
+/// The most corners of a concave face. Clipping its ears can take quadratic time.
+pub const MAX_CONCAVE_CORNERS: usize = 1 << 16;
 /// The most levels in a tree of nodes.
 pub const MAX_NODE_DEPTH: usize = 4096;
 

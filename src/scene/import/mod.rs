@@ -16,7 +16,7 @@ mod words;
 use std::path::Path;
 
 pub use place::StoredModel;
-pub(super) use place::{cofactors, moved_camera};
+pub(crate) use place::{cofactors, invertible, moved_camera};
 
 use super::{Camera, Instance, Light, Material, Mesh};
 use crate::{Error, Result};

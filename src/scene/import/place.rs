@@ -50,6 +50,18 @@ pub(crate) fn cofactors(m: DMat3) -> DMat3 {
     DMat3::from_cols(m.y_axis.cross(m.z_axis), m.z_axis.cross(m.x_axis), m.x_axis.cross(m.y_axis))
 }
 
+/// Rays need an inverse. A transform that flattens a mesh is given a little depth, and one that leaves no area is `None`.
+pub(crate) fn invertible(mut transform: DAffine3) -> Option<DAffine3> {
+    const DEPTH: f64 = 1e-6;
+    // A flat matrix's cofactors map the direction that it loses to the normal of what is left.
+    let restore = cofactors(transform.matrix3);
+    let area = restore.to_cols_array().iter().map(|entry| entry * entry).sum::<f64>().sqrt();
+    if transform.matrix3.determinant().abs() < 1e-3 * DEPTH * area * area.sqrt() {
+        transform.matrix3 += restore * (DEPTH / area.sqrt());
+    }
+    (area > 0.0).then_some(transform)
+}
+
 pub(crate) fn moved_camera(camera: &Camera, transform: DAffine3) -> Camera {
     let turn = |direction| transform.transform_vector3(direction).normalize_or(direction);
     let (position, view) = (transform.transform_point3(camera.position), camera.look_at - camera.position);

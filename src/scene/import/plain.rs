@@ -58,7 +58,7 @@ pub(super) fn assemble(parts: Vec<(Mesh, Material)>, origin: DVec3, warnings: Ve
     if meshes.is_empty() {
         return Err("it has no faces; points, lines and curves are not rendered".to_owned());
     }
-    meshes.par_iter_mut().zip(&materials).for_each(|(mesh, material)| tangents::provide(mesh, material));
+    meshes.par_iter_mut().zip(&materials).for_each(|(mesh, material)| tangents::provide(mesh, material.normal_map()));
     let transform = DAffine3::from_translation(origin);
     let instances = (0..meshes.len()).map(|part| Instance { mesh: part, material: part, transform }).collect();
     Ok(Model { meshes, materials, instances, warnings, ..Model::default() })

@@ -4,9 +4,6 @@ use glam::{DVec3, Vec3, Vec3Swizzles};
 
 use super::limits;
 
-/// The most corners of a concave face. Clipping its ears can take quadratic time.
-const MAX_CONCAVE_CORNERS: usize = 1 << 16;
-
 /// Faces with any number of corners.
 #[derive(Debug)]
 pub(super) struct Faces<Corner> {
@@ -47,7 +44,7 @@ impl Faces<u32> {
             if fan_normals(&points).all(|part| part.dot(normal) >= 0.0) {
                 triangles.extend(face[1..].windows(2).map(|edge| [face[0], edge[0], edge[1]]));
             } else {
-                limits::check(face.len(), MAX_CONCAVE_CORNERS, "corners of one concave face")?;
+                limits::check(face.len(), limits::MAX_CONCAVE_CORNERS, "corners of one concave face")?;
                 triangles.extend(clip_ears(&points, normal).iter().map(|ear| ear.map(|i| face[i as usize])));
             }
         }

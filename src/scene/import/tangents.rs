@@ -6,23 +6,23 @@ use std::sync::{Mutex, PoisonError};
 use bevy_mikktspace::{Geometry, TangentSpace};
 use glam::{Affine2, Vec2, Vec3, Vec4};
 
-use crate::scene::{Material, Mesh, Slot, Texture};
+use crate::scene::{Mesh, Texture};
 
 /// The algorithm takes some 400 bytes a face. Pieces of this size stay in the cache, and keep every core busy.
 const FACES_PER_PIECE: usize = 4096;
 
-/// Gives the mesh tangents if `material` has a normal map and the mesh has none, and drops them if nothing needs them.
-pub(crate) fn provide(mesh: &mut Mesh, material: &Material) {
-    let map = [Slot::Normal, Slot::ClearcoatNormal].iter().find_map(|slot| material.textures.get(slot));
-    let Some(Texture::Image(map)) = map else {
-        mesh.tangents = Vec::new();
-        return;
+/// Gives the mesh tangents if there is a normal map and the mesh has none, and drops them if nothing needs them.
+pub(crate) fn provide(mesh: &mut Mesh, normal_map: Option<&Texture>) {
+    let (uv_set, uv_transform) = match normal_map {
+        Some(Texture::Image(map)) => (map.uv_set, map.transform),
+        Some(_) => (0, Affine2::IDENTITY),
+        None => return mesh.tangents = Vec::new(),
     };
-    let uvs = &mesh.uvs[map.uv_set];
+    let uvs = &mesh.uvs[if mesh.uvs[uv_set].is_empty() { 0 } else { uv_set }];
     if !mesh.tangents.is_empty() || uvs.is_empty() {
         return;
     }
-    let tangents = Surface { mesh, uvs, uv_transform: map.transform }.tangents(FACES_PER_PIECE);
+    let tangents = Surface { mesh, uvs, uv_transform }.tangents(FACES_PER_PIECE);
     assign(mesh, tangents.as_flattened());
 }
 

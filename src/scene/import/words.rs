@@ -202,7 +202,7 @@ impl<'a> Words<'a> {
 /// Refuses a position that cannot be rendered.
 #[inline]
 pub(super) fn check_position(position: DVec3) -> Result<DVec3, String> {
-    let usable = position.abs().cmple(DVec3::splat(Scene::MAX_MAGNITUDE)).all();
+    let usable = position.abs().cmple(DVec3::splat(Scene::MAX_COORDINATE)).all();
     let DVec3 { x, y, z } = position;
     if usable { Ok(position) } else { Err(format!("the position {x:?} {y:?} {z:?} is not finite, or is too large")) }
 }

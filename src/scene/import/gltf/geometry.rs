@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use glam::{DAffine3, DMat4, Vec2, Vec3, Vec4};
+use glam::{DAffine3, DMat4, DVec3, Vec2, Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::Result;
@@ -14,6 +14,7 @@ use super::pose;
 use super::primitive::Primitive;
 use super::texture::FLIP_V;
 use crate::scene::import::limits::{self, MAX_INSTANCES, MAX_TRIANGLES, MAX_VERTICES};
+use crate::scene::import::plain::local_origin;
 use crate::scene::import::{Model, tangents};
 use crate::scene::{Instance, Mesh};
 
@@ -24,10 +25,20 @@ pub fn read<'a>(document: &'a Document, nodes: &[Node<'a>]) -> Result<Model> {
         plan.add_node(document, node, nodes)?;
     }
     let surfaces = in_parallel(&plan.materials, |&json| material::read(document, json))?;
-    let meshes =
+    let mut meshes =
         in_parallel(&plan.parts, |part| part.build(document, &plan.poses[part.pose], &surfaces[part.material]))?;
+    recenter(&mut meshes, &mut plan.instances);
     let materials = surfaces.into_iter().map(|surface| surface.material).collect();
     Ok(Model { meshes, materials, instances: plan.instances, ..Model::default() })
+}
+
+/// Surveys and maps store positions far from the origin. Rays meet a mesh in its own space, and need precision there.
+fn recenter(meshes: &mut [Mesh], instances: &mut [Instance]) {
+    let origin = local_origin(meshes.iter().flat_map(|mesh| &mesh.positions).map(|&point| point.into()));
+    if origin != DVec3::ZERO {
+        meshes.iter_mut().flat_map(|mesh| &mut mesh.positions).for_each(|position| *position -= origin.as_vec3());
+        instances.iter_mut().for_each(|instance| instance.transform *= DAffine3::from_translation(origin));
+    }
 }
 
 /// Fails with the first error in order, whichever thread met one first.
@@ -142,7 +153,7 @@ impl<'a> Part<'a> {
         for uv in mesh.uvs.iter_mut().flatten() {
             *uv = if uv.is_finite() { flip.transform_point2(*uv) } else { Vec2::ZERO };
         }
-        tangents::provide(&mut mesh, &surface.material);
+        tangents::provide(&mut mesh, surface.material.normal_map());
         Ok(mesh)
     }
 }

@@ -11,7 +11,7 @@ use super::json::Json;
 use super::material::radiance;
 use crate::scene::import::ModelCamera;
 use crate::scene::import::limits::{self, MAX_INSTANCES, MAX_NODE_DEPTH};
-use crate::scene::import::place::{cofactors, moved_camera, moved_light};
+use crate::scene::import::place::{invertible, moved_camera, moved_light};
 use crate::scene::{Camera, Light, LightKind, Projection};
 
 #[derive(Clone, Copy)]
@@ -82,18 +82,6 @@ fn local_transform(node: Json) -> Result<DAffine3> {
 
 fn compose(translation: DVec3, rotation: DVec4, scale: DVec3) -> DAffine3 {
     DAffine3::from_scale_rotation_translation(scale, DQuat::from_vec4(rotation.normalize_or(DVec4::W)), translation)
-}
-
-/// Rays need an inverse. A transform that flattens a mesh is given a little depth, and one that leaves no area is `None`.
-fn invertible(mut transform: DAffine3) -> Option<DAffine3> {
-    const DEPTH: f64 = 1e-6;
-    // A flat matrix's cofactors map the direction that it loses to the normal of what is left.
-    let restore = cofactors(transform.matrix3);
-    let area = restore.to_cols_array().iter().map(|entry| entry * entry).sum::<f64>().sqrt();
-    if transform.matrix3.determinant().abs() < 1e-3 * DEPTH * area * area.sqrt() {
-        transform.matrix3 += restore * (DEPTH / area.sqrt());
-    }
-    (area > 0.0).then_some(transform)
 }
 
 impl Node<'_> {
