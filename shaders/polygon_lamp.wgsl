@@ -2,7 +2,7 @@
 // Seen from afar they are sampled by area, which is cheap; from close by, by solid angle, which is quiet.
 
 fn is_close(light: Light, origin: vec3f) -> bool {
-  let middle = light.point + (light.u + light.v) * select(1.0 / 3.0, 0.5, light.kind == LIGHT_QUAD) - origin;
+  let middle = light.point + (light.u + light.v) * select(1.0 / 3.0, 0.5, light.kind == SHAPE_QUAD) - origin;
   // Edge-on, a spherical triangle is too thin for an f32.
   let height = abs(dot3(light.normal, middle));
   let distance_squared = length_squared(middle);
@@ -16,7 +16,7 @@ fn sample_polygon_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSampl
   let halves = 0.5 * random;
   let in_triangle = select(
     vec2f(random.x - halves.y, halves.y), vec2f(halves.x, random.y - halves.x), random.y > random.x);
-  let uv = select(in_triangle, random, light.kind == LIGHT_QUAD);
+  let uv = select(in_triangle, random, light.kind == SHAPE_QUAD);
   let offset = corner + light.u * uv.x + light.v * uv.y;
   var distance = sqrt(max(length_squared(offset), TINY));
   var direction = offset * (1.0 / distance);
@@ -34,6 +34,11 @@ fn sample_polygon_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSampl
     distance = abs(height) / max(abs(dot3(light.normal, direction)), 1e-9);
     density = 1.0 / solid_angle;
   }
+  return flat_lamp_sample(light, height, direction, distance, density);
+}
+
+// `height` is that of the lamp over the viewer, along the lamp's normal.
+fn flat_lamp_sample(light: Light, height: f32, direction: vec3f, distance: f32, density: f32) -> LightSample {
   let reach = abs(light.point) + abs(light.u) + abs(light.v);
   let rounding = 2.0 * flat_clearance(light.normal, reach, reach) + distance * ROUNDING;
   let clearance = light.normal * select(-rounding, rounding, height < 0.0);
@@ -63,7 +68,7 @@ struct Outline {
 }
 
 fn outline_of(light: Light, origin: vec3f) -> Outline {
-  let quad = light.kind == LIGHT_QUAD;
+  let quad = light.kind == SHAPE_QUAD;
   let corner = light.point - origin;
   let a = unit(corner);
   let b = unit(corner + light.u);

@@ -21,12 +21,7 @@ struct Object {
   number: u32,
 }
 
-const SHAPE_SPHERE = 1u;
-const SHAPE_QUAD = 2u;
-const SHAPE_PLANE = 3u;
-const SHAPE_GLOBE = 4u;
-
-// What a ray is tested against. shapes.wgsl says what the fields hold for each kind.
+// What a ray is tested against. The file of each kind says what the fields hold.
 struct Shape {
   point: vec3f,
   size: f32,
@@ -146,16 +141,13 @@ struct Texture {
   normal_scale: f32,
 }
 
-const LIGHT_POINT = 1u;
-const LIGHT_SUN = 2u;
-const LIGHT_SKY = 3u;
-const LIGHT_SPHERE = 4u;
-const LIGHT_PLANE = 5u;
-const LIGHT_GLOBE = 6u;
-const LIGHT_QUAD = 7u;
-const LIGHT_TRIANGLE = 8u;
+// A lamp that is a shape has the shape's kind, which is below these.
+const LIGHT_POINT = 64u;
+const LIGHT_SUN = 65u;
+const LIGHT_SKY = 66u;
+const LIGHT_TRIANGLE = 67u;
 
-// Something that shadow rays are aimed at. lights.wgsl says what the fields hold for each kind.
+// Something that shadow rays are aimed at. Each kind's sampler says what the fields hold.
 struct Light {
   point: vec3f,
   size: f32,

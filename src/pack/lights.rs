@@ -1,4 +1,4 @@
-//! Light records, with the bounds that the light tree needs. shaders/lights.wgsl says what they hold.
+//! Light records, with the bounds that the light tree needs.
 
 use std::f32::consts::PI;
 
@@ -25,7 +25,8 @@ pub struct Emitter {
 }
 
 impl Emitter {
-    fn ball(record: Light, center: Vec3, radius: f32, gain: f32) -> Self {
+    /// Light from within a ball. `gain` turns the record's emission into radiant intensity.
+    pub fn ball(record: Light, center: Vec3, radius: f32, gain: f32) -> Self {
         let center = Vec3A::from(center);
         let intensity = record.emission.element_sum() / 3.0 * gain;
         Self {
@@ -38,30 +39,19 @@ impl Emitter {
         }
     }
 
-    pub fn sphere(record: Light) -> Self {
-        Self::ball(
-            Light { kind: host::LIGHT_SPHERE, ..record },
-            record.point,
-            record.size.abs(),
-            PI * record.size * record.size,
-        )
-    }
-
     /// Light from all around, whose mean radiance is the record's emission.
     pub fn surrounding(record: Light) -> Self {
         // The factor undoes the tree's softening of distances inside a box.
         Self { distant: true, ..Self::ball(record, Vec3::ZERO, 1.0, 1.5 * PI) }
     }
 
-    pub fn polygon(record: Light) -> Self {
-        let Light { point, u, v, .. } = record;
-        let quad = record.kind == host::LIGHT_QUAD;
-        let area = (u.as_dvec3().cross(v.as_dvec3()).length() * if quad { 1.0 } else { 0.5 }) as f32;
-        let corners = [point, point + u, point + v, if quad { point + u + v } else { point }];
+    /// A flat lamp that fills a `share` of the parallelogram of the record's edges. `outline` holds it.
+    pub fn flat(record: Light, share: f64, outline: &[Vec3]) -> Self {
+        let area = (record.u.as_dvec3().cross(record.v.as_dvec3()).length() * share) as f32;
         Self {
-            bounds: Aabb::from_points(&corners.map(Vec3A::from)),
+            bounds: outline.iter().fold(Aabb::empty(), |bounds, &point| bounds.union(&Aabb::from_point(point.into()))),
             axis: Some(record.normal.into()),
-            ..Self::ball(Light { size: area, ..record }, point, 0.0, area)
+            ..Self::ball(Light { size: area, ..record }, record.point, 0.0, area)
         }
     }
 

@@ -191,7 +191,7 @@ fn lamps(packed: &Packed, mesh: &Mesh, to_world: DAffine3, material: &PackedMate
     let lamp = |(index, corners): (usize, &[u32; 3])| {
         let [a, b, c] = corners.map(|vertex| to_world.transform_point3(mesh.positions[vertex as usize].as_dvec3()));
         let normal = (b - a).cross(c - a).try_normalize()? * to_world.matrix3.determinant().signum();
-        let mut lamp = Emitter::polygon(host::Light {
+        let record = host::Light {
             kind: host::LIGHT_TRIANGLE,
             point: a.as_vec3(),
             u: (b - a).as_vec3(),
@@ -199,7 +199,8 @@ fn lamps(packed: &Packed, mesh: &Mesh, to_world: DAffine3, material: &PackedMate
             normal: normal.as_vec3(),
             emission: material.emission,
             ..Default::default()
-        });
+        };
+        let mut lamp = Emitter::flat(record, 0.5, &[a, b, c].map(|corner| corner.as_vec3()));
         if material.emission_texture != 0 {
             let globals = packed.globals(&[]);
             let uvs = corners.map(|vertex| uvs_at(mesh, vertex));

@@ -1,4 +1,6 @@
-//! Shapes that are given by a formula. shaders/shapes.wgsl says what their records hold.
+//! Shapes that are given by a formula. Each one's shader says what its records hold.
+
+use std::f32::consts::PI;
 
 use glam::{DVec3, Vec3, Vec3A};
 use obvhs::aabb::Aabb;
@@ -126,18 +128,13 @@ fn flat(kind: u32, point: DVec3, u: DVec3, v: DVec3) -> Option<Form> {
     Some(Form { shape, edges: Edges { u: u.as_vec3(), v: v.as_vec3(), ..Default::default() }, bounds: None })
 }
 
-fn lamp(shape: host::Shape, edges: Edges, material: &PackedMaterial) -> Emitter {
-    let light = host::Light {
-        point: shape.point,
-        size: shape.size,
-        normal: shape.normal,
-        emission: material.emission,
-        ..Default::default()
-    };
-    match shape.kind {
-        host::SHAPE_SPHERE => Emitter::sphere(light),
-        host::SHAPE_PLANE => Emitter::surrounding(host::Light { kind: host::LIGHT_PLANE, ..light }),
-        host::SHAPE_GLOBE => Emitter::surrounding(host::Light { kind: host::LIGHT_GLOBE, ..light }),
-        _ => Emitter::polygon(host::Light { kind: host::LIGHT_QUAD, u: edges.u, v: edges.v, ..light }),
+fn lamp(shape: host::Shape, Edges { u, v, .. }: Edges, material: &PackedMaterial) -> Emitter {
+    let host::Shape { kind, point, size, normal, .. } = shape;
+    let light = host::Light { kind, point, size, normal, u, v, emission: material.emission, ..Default::default() };
+    let outline = [point, point + u, point + v, point + u + v];
+    match kind {
+        host::SHAPE_SPHERE => Emitter::ball(light, point, size.abs(), PI * size * size),
+        host::SHAPE_PLANE | host::SHAPE_GLOBE => Emitter::surrounding(light),
+        _ => Emitter::flat(light, 1.0, &outline),
     }
 }

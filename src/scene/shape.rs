@@ -1,5 +1,7 @@
 use glam::DVec3;
 
+use super::validate::{Checked, coordinate, direction, point};
+
 /// A shape with a material.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Object {
@@ -35,4 +37,14 @@ pub enum Shape {
         /// The second edge.
         v: DVec3,
     },
+}
+
+impl Shape {
+    pub(super) fn check(&self) -> Checked {
+        match *self {
+            Self::Sphere { center, radius } => point("center", center).and(coordinate("radius", radius)),
+            Self::Plane { point: on_plane, normal } => point("point", on_plane).and(direction("normal", normal)),
+            Self::Quad { corner, u, v } => point("corner", corner).and(point("u", u)).and(point("v", v)),
+        }
+    }
 }

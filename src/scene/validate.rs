@@ -11,8 +11,8 @@ use rayon::prelude::*;
 
 use super::import::limits;
 use super::{
-    AlphaMode, Camera, Color, Instance, Light, LightKind, Material, Mesh, Projection, Scene, Settings, Shape, Sky,
-    Slot, Texture,
+    AlphaMode, Camera, Color, Instance, Light, LightKind, Material, Mesh, Projection, Scene, Settings, Sky, Slot,
+    Texture,
 };
 use crate::{Error, Result};
 
@@ -25,7 +25,7 @@ pub(super) struct Fault {
     pub problem: String,
 }
 
-type Checked = Result<(), Fault>;
+pub(super) type Checked = Result<(), Fault>;
 
 impl Scene {
     /// The most objects, and likewise the most materials and lights.
@@ -222,16 +222,6 @@ impl Texture {
     }
 }
 
-impl Shape {
-    pub(super) fn check(&self) -> Checked {
-        match *self {
-            Self::Sphere { center, radius } => point("center", center).and(coordinate("radius", radius)),
-            Self::Plane { point: on_plane, normal } => point("point", on_plane).and(direction("normal", normal)),
-            Self::Quad { corner, u, v } => point("corner", corner).and(point("u", u)).and(point("v", v)),
-        }
-    }
-}
-
 impl Instance {
     /// `reach` is its mesh's largest coordinate.
     fn check(&self, reach: f32) -> Checked {
@@ -297,7 +287,7 @@ fn finite(key: &'static str, value: impl Into<f64>) -> Checked {
     at_most(key, value.into(), Scene::MAX_MAGNITUDE)
 }
 
-fn coordinate(key: &'static str, value: f64) -> Checked {
+pub(super) fn coordinate(key: &'static str, value: f64) -> Checked {
     at_most(key, value, Scene::MAX_COORDINATE)
 }
 
@@ -310,7 +300,7 @@ fn not_negative(key: &'static str, value: impl Into<f64> + Copy + Display) -> Ch
     require(value.into() >= 0.0, key, format_args!("must be 0 or more, not {value}"))
 }
 
-fn length(key: &'static str, value: f64) -> Checked {
+pub(super) fn length(key: &'static str, value: f64) -> Checked {
     coordinate(key, value).and(not_negative(key, value))
 }
 
@@ -323,7 +313,7 @@ pub(super) fn point(key: &'static str, point: DVec3) -> Checked {
     point.to_array().into_iter().try_for_each(|value| coordinate(key, value))
 }
 
-fn direction(key: &'static str, direction: DVec3) -> Checked {
+pub(super) fn direction(key: &'static str, direction: DVec3) -> Checked {
     point(key, direction)?;
     require(direction.length() > 0.0, key, "is a direction, so it cannot be [0, 0, 0]")
 }
