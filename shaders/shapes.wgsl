@@ -4,6 +4,7 @@ const SHAPE_SPHERE = 1u;
 const SHAPE_PLANE = 2u;
 const SHAPE_GLOBE = 3u;
 const SHAPE_QUAD = 4u;
+const SHAPE_DISK = 5u;
 
 const MISS = -1.0f;
 
@@ -18,6 +19,9 @@ fn hit_shape(shape: Shape, ray: Ray) -> f32 {
   }
   if shape.kind == SHAPE_PLANE {
     distance = hit_plane(shape, ray.origin, ray.direction);
+  }
+  if shape.kind == SHAPE_DISK {
+    distance = hit_disk(shape, ray.origin, ray.direction, ray.far);
   }
   if HAS_GLOBES {
     if shape.kind == SHAPE_GLOBE {
@@ -46,7 +50,7 @@ fn shape_spot(address: u32, point: vec3f) -> Spot {
   if (shape.kind == SHAPE_PLANE) | (shape.kind == SHAPE_GLOBE) {
     spot = globe_spot(shape, point);
   }
-  if shape.kind == SHAPE_QUAD {
+  if (shape.kind == SHAPE_QUAD) | (shape.kind == SHAPE_DISK) {
     spot = quad_spot(shape, load_edges(address + SHAPE_ROWS), point);
   }
   return spot;
@@ -77,6 +81,9 @@ fn sample_lamp(light: Light, origin: vec3f, u: vec2f) -> LightSample {
   if (light.kind == SHAPE_QUAD) | (light.kind == LIGHT_TRIANGLE) {
     sample = sample_polygon_lamp(light, origin, u);
   }
+  if light.kind == SHAPE_DISK {
+    sample = sample_disk_lamp(light, origin, u);
+  }
   return sample;
 }
 
@@ -90,6 +97,9 @@ fn lamp_density(light: Light, origin: vec3f, direction: vec3f, distance: f32) ->
   }
   if HAS_GLOBES && light.kind == SHAPE_GLOBE {
     return 1.0 / (TAU * globe_cap(globe_of(light), origin));
+  }
+  if light.kind == SHAPE_DISK {
+    return area_density(light, direction, distance);
   }
   return polygon_density(light, origin, direction, distance);
 }

@@ -1,6 +1,7 @@
 //! Shapes that are given by a formula. Each one's shader says what its records hold.
 
 use std::f32::consts::PI;
+use std::f64::consts::FRAC_PI_4;
 
 use glam::{DVec3, Vec3, Vec3A};
 use obvhs::aabb::Aabb;
@@ -40,6 +41,7 @@ pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], li
             }
             Shape::Plane { point, normal } => plane(point - packed.origin, normal),
             Shape::Quad { corner, u, v } => quad(corner - packed.origin, u, v),
+            Shape::Disk { center, normal, radius } => disk(center - packed.origin, normal, radius),
         };
         let Some(Form { shape, edges, bounds }) = form else { continue };
         let address = packed.heap.push(material.object(index, 0));
@@ -59,7 +61,9 @@ pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], li
 
 pub fn extents(scene: &Scene) -> impl Iterator<Item = Extent> {
     let extents = scene.objects.iter().filter_map(|object| match object.shape {
-        Shape::Sphere { center, radius } => Some(Extent { center, size: 2.0 * radius.abs() }),
+        Shape::Sphere { center, radius } | Shape::Disk { center, radius, .. } => {
+            Some(Extent { center, size: 2.0 * radius.abs() })
+        }
         Shape::Plane { .. } => None,
         Shape::Quad { corner, u, v } => (u.cross(v) != DVec3::ZERO)
             .then(|| Extent { center: corner + (u + v) / 2.0, size: u.length().max(v.length()) }),
@@ -98,9 +102,22 @@ fn globe(center: DVec3, radius: f64) -> Form {
 }
 
 fn plane(point: DVec3, normal: DVec3) -> Option<Form> {
+    let [u, v] = axes_across(normal)?;
+    flat(host::SHAPE_PLANE, point, u, v)
+}
+
+fn disk(center: DVec3, normal: DVec3, radius: f64) -> Option<Form> {
+    let [u, v] = axes_across(normal)?.map(|axis| axis * radius);
+    let mut form = quad(center - u - v, 2.0 * u, 2.0 * v)?;
+    form.shape.kind = host::SHAPE_DISK;
+    Some(form)
+}
+
+/// The first is level.
+fn axes_across(normal: DVec3) -> Option<[DVec3; 2]> {
     let normal = normal.try_normalize()?;
     let u = DVec3::Y.cross(normal).try_normalize().unwrap_or(DVec3::X);
-    flat(host::SHAPE_PLANE, point, u, normal.cross(u))
+    Some([u, normal.cross(u)])
 }
 
 fn quad(corner: DVec3, u: DVec3, v: DVec3) -> Option<Form> {
@@ -135,6 +152,7 @@ fn lamp(shape: host::Shape, Edges { u, v, .. }: Edges, material: &PackedMaterial
     match kind {
         host::SHAPE_SPHERE => Emitter::ball(light, point, size.abs(), PI * size * size),
         host::SHAPE_PLANE | host::SHAPE_GLOBE => Emitter::surrounding(light),
+        host::SHAPE_DISK => Emitter::flat(light, FRAC_PI_4, &outline),
         _ => Emitter::flat(light, 1.0, &outline),
     }
 }

@@ -1,6 +1,6 @@
 use glam::DVec3;
 
-use super::validate::{Checked, coordinate, direction, point};
+use super::validate::{Checked, coordinate, direction, length, point};
 
 /// A shape with a material.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,6 +37,15 @@ pub enum Shape {
         /// The second edge.
         v: DVec3,
     },
+    /// u and v run from 0 to 1 across the square around it, in the directions that they have on a plane.
+    Disk {
+        /// Its middle.
+        center: DVec3,
+        /// Points to its front side.
+        normal: DVec3,
+        /// 0 or more.
+        radius: f64,
+    },
 }
 
 impl Shape {
@@ -45,6 +54,9 @@ impl Shape {
             Self::Sphere { center, radius } => point("center", center).and(coordinate("radius", radius)),
             Self::Plane { point: on_plane, normal } => point("point", on_plane).and(direction("normal", normal)),
             Self::Quad { corner, u, v } => point("corner", corner).and(point("u", u)).and(point("v", v)),
+            Self::Disk { center, normal, radius } => {
+                point("center", center).and(direction("normal", normal)).and(length("radius", radius))
+            }
         }
     }
 }

@@ -14,7 +14,8 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
     crate::tests! {
         both: [
             diffuse_sphere_under_a_uniform_sky, glass_vanishes_in_a_uniform_sky, plane_under_a_point_light, plane_under_a_spot,
-            plane_under_a_sun, plane_under_a_sphere_lamp, plane_under_a_quad_lamp, plane_under_a_mesh_lamp,
+            plane_under_a_sun, plane_under_a_sphere_lamp, plane_under_a_quad_lamp, plane_under_a_disk_lamp,
+            plane_under_a_mesh_lamp,
             plane_under_an_image_sky, bounces_add_a_geometric_series,
         ],
         cpu: [
@@ -115,6 +116,16 @@ fn plane_under_a_quad_lamp(device: &Device) {
         let mut scene = floor(256);
         scene.add(quad([0.0, height, 0.0], [2.0, 0.0, 0.0], [0.0, 0.0, 1.0]), Material::emissive(Vec3::splat(5.0)));
         assert_irradiance(device, &scene, 5.0 * PI * corner_form_factor(2.0 / height as f32, 1.0 / height as f32));
+    }
+}
+
+/// The form factor to a parallel disk straight above is r^2 / (r^2 + h^2).
+fn plane_under_a_disk_lamp(device: &Device) {
+    for height in [0.5, 8.0] {
+        let mut scene = floor(512);
+        let disk = Shape::Disk { center: DVec3::Y * height, normal: DVec3::NEG_Y, radius: 1.5 };
+        scene.add(disk, Material::emissive(Vec3::splat(5.0)));
+        assert_irradiance(device, &scene, 5.0 * PI * 2.25 / (2.25 + (height * height) as f32));
     }
 }
 

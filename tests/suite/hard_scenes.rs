@@ -45,6 +45,7 @@ pub fn placed(mut scene: Scene, (scale, offset): (f64, f64)) -> Scene {
             Shape::Sphere { center, radius } => (*center, *radius) = (*center * scale + offset, *radius * scale),
             Shape::Plane { point, .. } => place(point),
             Shape::Quad { corner, u, v } => (*corner, *u, *v) = (*corner * scale + offset, *u * scale, *v * scale),
+            Shape::Disk { center, radius, .. } => (*center, *radius) = (*center * scale + offset, *radius * scale),
         }
     }
     let transform = DAffine3::from_translation(DVec3::splat(offset)) * DAffine3::from_scale(DVec3::splat(scale));

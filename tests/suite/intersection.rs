@@ -28,6 +28,10 @@ pub fn hit_shape(origin: DVec3, direction: DVec3, shape: Shape) -> Option<f64> {
             let (distance, uv) = hit_parallelogram(origin, direction, corner, u, v);
             (uv.min_element() >= 0.0 && uv.max_element() <= 1.0).then_some(distance)?
         }
+        Shape::Disk { center, normal, radius } => {
+            let distance = normal.dot(center - origin) / normal.dot(direction);
+            (center.distance(origin + distance * direction) <= radius).then_some(distance)?
+        }
     };
     (distance > 0.0).then_some(distance)
 }
@@ -51,6 +55,7 @@ fn random_scene(random: &mut fastrand::Rng, shapes: usize, instances: usize) -> 
         let shape = match index % 40 {
             39 => Shape::Plane { point: 3.0 * place, normal: place },
             kind if kind % 2 == 0 => Shape::Sphere { center: place, radius: 0.4 * u.x },
+            kind if kind % 4 == 1 => Shape::Disk { center: place, normal: v, radius: u.x.abs() },
             _ => Shape::Quad { corner: place, u, v },
         };
         scene.add(shape, numbered(index));

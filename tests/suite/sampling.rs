@@ -137,6 +137,7 @@ fn lamps_follow_their_density() {
         quad([-1.0, 0.3, -0.5], [2.0, 0.2, 0.0], [0.5, 0.0, 1.5]),
         quad([-1.0, -0.2, 1.0], [0.2, 0.5, 0.0], [1.0, 0.0, 0.1]),
         quad([-0.5, -0.4, 2.2], [0.0, 0.9, 0.0], [1.0, 0.0, 0.1]),
+        Shape::Disk { center: DVec3::new(0.3, 1.0, 0.2), normal: DVec3::new(0.3, -1.0, 0.1), radius: 0.9 },
         Shape::Plane { point: DVec3::ONE, normal: DVec3::new(-1.0, -2.0, 0.5) },
     ] {
         scenes.push(Scene::default());

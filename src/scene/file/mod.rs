@@ -36,6 +36,7 @@ struct SceneFile {
     sphere: Vec<Spanned<shape::Sphere>>,
     plane: Vec<Spanned<shape::Plane>>,
     quad: Vec<Spanned<shape::Quad>>,
+    disk: Vec<Spanned<shape::Disk>>,
     triangle: Vec<Spanned<shape::Triangle>>,
     model: Vec<Spanned<model::ModelTable>>,
     light: Vec<Spanned<light::LightTable>>,
@@ -96,6 +97,7 @@ impl SceneFile {
         builder.add_shapes(self.sphere)?;
         builder.add_shapes(self.plane)?;
         builder.add_shapes(self.quad)?;
+        builder.add_shapes(self.disk)?;
         builder.add_triangles(self.triangle)?;
         builder.add_models(self.model)?;
         if let Some(table) = self.sky {

@@ -1,4 +1,4 @@
-//! The `[[sphere]]`, `[[plane]]`, `[[quad]]` and `[[triangle]]` tables.
+//! The `[[sphere]]`, `[[plane]]`, `[[quad]]`, `[[disk]]` and `[[triangle]]` tables.
 
 use std::collections::BTreeMap;
 
@@ -59,6 +59,21 @@ pub struct Quad {
 impl ShapeTable for Quad {
     fn into_parts(self) -> (Shape, MaterialKey) {
         (Shape::Quad { corner: self.corner.into(), u: self.u.into(), v: self.v.into() }, self.material)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Disk {
+    center: Vector,
+    normal: Vector,
+    radius: f64,
+    material: MaterialKey,
+}
+
+impl ShapeTable for Disk {
+    fn into_parts(self) -> (Shape, MaterialKey) {
+        (Shape::Disk { center: self.center.into(), normal: self.normal.into(), radius: self.radius }, self.material)
     }
 }
 

@@ -1,0 +1,18 @@
+// A disk is the circle inside a square, whose records are those of a quad.
+
+fn hit_disk(disk: Shape, origin: vec3f, direction: vec3f, far: f32) -> f32 {
+  let distance = hit_quad(disk, origin, direction, far);
+  let from_middle = flat_coordinates(disk, origin + direction * distance) - 0.5;
+  return select(MISS, distance, square(from_middle.x) + square(from_middle.y) <= square(0.5 + disk.size));
+}
+
+// Uniform over its area, which is `size`.
+fn sample_disk_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSample {
+  let uv = 0.5 + 0.5 * sample_disk(random);
+  let corner = light.point - origin;
+  let offset = corner + light.u * uv.x + light.v * uv.y;
+  let distance = sqrt(max(length_squared(offset), TINY));
+  let direction = offset * (1.0 / distance);
+  let density = area_density(light, direction, distance);
+  return flat_lamp_sample(light, dot3(light.normal, corner), direction, distance, density);
+}
