@@ -36,19 +36,28 @@ fn sky_image(uv: vec2f) -> vec3f {
 }
 
 // Walks down the quadtree, which keeps the samples stratified (Clarberg et al. 2005, "Wavelet
-// Importance Sampling"). A node holds the chance of its left half, of the upper quarter within each half,
-// and the mean density over it.
+// Importance Sampling"). A node of the last level holds the chance of its left half, of the upper quarter
+// within each half, and the mean density over it. Higher ones hold the random numbers at which those parts
+// end, so that no division holds up the walk.
 fn sample_sky(random: vec2f) -> LightSample {
-  var u = random.x;
-  var v = random.y;
+  let last = params.sky.depth - 1u;
   var cell = vec2u();
-  var node = vec4f();
-  for (var level = 0u; level < params.sky.depth; level++) {
-    node = sky_node(level, cell);
-    let right = picks_second(&u, node.x);
-    let lower = picks_second(&v, select(node.y, node.z, right));
-    cell = cell + cell + vec2u(u32(right), u32(lower));
+  var low = vec2f(0.0);
+  var high = vec2f(1.0);
+  for (var level = 0u; level < last; level++) {
+    let ends = sky_node(level, cell);
+    let split = vec2f(ends.x, select(ends.y, ends.z, random.x >= ends.x));
+    low = select(low, split, random >= split);
+    high = select(split, high, random >= split);
+    cell = cell + cell + vec2u(random >= split);
   }
+  let node = sky_node(last, cell);
+  let within = min((random - low) / max(high - low, vec2f(TINY)), vec2f(BELOW_ONE));
+  var u = within.x;
+  var v = within.y;
+  let right = picks_second(&u, node.x);
+  let lower = picks_second(&v, select(node.y, node.z, right));
+  cell = cell + cell + vec2u(u32(right), u32(lower));
   let cell_size = 1.0 / f32(1u << params.sky.depth);
   var uv = (vec2f(cell) + vec2f(u, v)) * cell_size;
   var radiance = sky_image(uv);

@@ -1,8 +1,9 @@
 //! From radiance to the values that a screen shows.
 
+use std::f32::consts::SQRT_2;
 use std::sync::LazyLock;
 
-use glam::{Mat3, Vec3};
+use glam::{FloatExt, Mat3, Vec3};
 
 /// How radiance becomes a file's values.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -45,15 +46,15 @@ impl Look {
 
     /// The function from radiance to the nearest 8-bit levels. A NaN becomes 0.
     pub(crate) fn levels(self) -> impl Fn(Vec3) -> [u8; 3] + Sync {
-        let (gain, srgb) = (self.gain(), &*SRGB_LEVELS);
+        let (gain, srgb, curve) = (self.gain(), &*SRGB_LEVELS, &*AGX_CURVE);
         move |radiance| {
             // Both curves are white long before this, and would turn an infinity into a NaN.
             let exposed = (radiance * gain).map(|value| if value > 0.0 { value.min(1e9) } else { 0.0 });
             let linear = match (self.tonemap, self.encoding) {
                 (Tonemap::None, _) => exposed,
                 (Tonemap::Neutral, _) => neutral(exposed),
-                (Tonemap::Agx, Encoding::Linear) => agx(exposed).map(srgb_to_linear),
-                (Tonemap::Agx, Encoding::Srgb) => return agx(exposed).to_array().map(linear_level),
+                (Tonemap::Agx, Encoding::Linear) => agx(exposed, curve).map(srgb_to_linear),
+                (Tonemap::Agx, Encoding::Srgb) => return agx(exposed, curve).to_array().map(linear_level),
             };
             match self.encoding {
                 Encoding::Srgb => linear.to_array().map(|value| srgb.nearest(value)),
@@ -83,7 +84,8 @@ fn neutral(radiance: Vec3) -> Vec3 {
 
 /// Troy Sobotka's AgX, with Benjamin Wrensch's polynomial for its sigmoid ("Minimal AgX Implementation").
 /// The result is already encoded for a screen.
-fn agx(radiance: Vec3) -> Vec3 {
+#[inline]
+fn agx(radiance: Vec3, curve: &AgxCurve) -> Vec3 {
     const INSET: Mat3 = Mat3::from_cols(
         Vec3::new(0.842_479, 0.042_328, 0.042_376),
         Vec3::new(0.078_434, 0.878_469, 0.078_434),
@@ -94,12 +96,34 @@ fn agx(radiance: Vec3) -> Vec3 {
         Vec3::new(-0.098_021, 1.151_903, -0.098_043),
         Vec3::new(-0.099_030, -0.098_961, 1.151_074),
     );
-    const SIGMOID: [f32; 7] = [15.5, -40.14, 31.96, -6.868, 0.4298, 0.1191, -0.00232];
+    OUTSET * (INSET * radiance / 0.18).map(|greys| curve.at(greys))
+}
 
-    // From 10 stops below middle grey to 6.5 above.
-    let position = (INSET * radiance / 0.18).map(|value| ((value.log2() + 10.0) / 16.5).clamp(0.0, 1.0));
-    let signal = SIGMOID.iter().fold(Vec3::ZERO, |sum, coefficient| sum * position + coefficient);
-    OUTSET * signal
+/// AgX's sigmoid of a logarithm, as a table: a float's upper bits pick an entry, and the rest interpolate.
+struct AgxCurve(Vec<f32>);
+
+static AGX_CURVE: LazyLock<AgxCurve> = LazyLock::new(|| {
+    const SIGMOID: [f32; 7] = [15.5, -40.14, 31.96, -6.868, 0.4298, 0.1191, -0.00232];
+    let last = AgxCurve::BRIGHTEST.to_bits() + (1 << AgxCurve::SPARE_BITS);
+    let entries = (AgxCurve::DARKEST.to_bits()..=last).step_by(1 << AgxCurve::SPARE_BITS).map(|bits| {
+        let position = (libm::log2f(f32::from_bits(bits)) + 10.0) / 16.5;
+        SIGMOID.iter().fold(0.0, |sum, coefficient| sum * position + coefficient)
+    });
+    AgxCurve(entries.collect())
+});
+
+impl AgxCurve {
+    /// From 10 stops below middle grey to 6.5 above.
+    const DARKEST: f32 = 1.0 / 1024.0;
+    const BRIGHTEST: f32 = 64.0 * SQRT_2;
+    const SPARE_BITS: u32 = 17;
+
+    #[inline]
+    fn at(&self, greys: f32) -> f32 {
+        let bits = greys.clamp(Self::DARKEST, Self::BRIGHTEST).to_bits() - Self::DARKEST.to_bits();
+        let (entry, rest) = ((bits >> Self::SPARE_BITS) as usize, bits % (1 << Self::SPARE_BITS));
+        self.0[entry].lerp(self.0[entry + 1], rest as f32 / (1 << Self::SPARE_BITS) as f32)
+    }
 }
 
 /// The nearest 8-bit level to a value from 0 to 1.

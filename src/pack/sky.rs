@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use glam::{UVec2, Vec3};
+use glam::{UVec2, Vec2, Vec3};
 use rayon::prelude::*;
 
 use super::Packed;
@@ -37,7 +37,9 @@ pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
     let mut cells = cell_brightness(image, packed.heap.slice(record.texels, image.pixels.len()), side);
     let mean_excess = compensate(&mut cells, side)?;
     record.quadtree = packed.heap.end();
-    for level in quadtree(cells, side).iter().rev() {
+    let mut levels = quadtree(cells, side);
+    chances_to_ends(&mut levels[1..]);
+    for level in levels.iter().rev() {
         packed.heap.push_slice(level);
     }
     Some(Emitter::surrounding(host::Light {
@@ -125,4 +127,24 @@ fn quadtree(mut cells: Vec<f32>, mut side: usize) -> Vec<Vec<[f32; 4]>> {
         side /= 2;
     }
     levels
+}
+
+/// Replaces each chance with the random number at which that part of its node ends.
+fn chances_to_ends(levels: &mut [Vec<[f32; 4]>]) {
+    // The lowest and highest pair of numbers that lead to each node of a level.
+    let mut ranges = vec![[Vec2::ZERO, Vec2::ONE]];
+    let end = |low: f32, high: f32, chance: f32| if chance < 1.0 { (low + (high - low) * chance).min(high) } else { high };
+    for level in levels.iter_mut().rev() {
+        let side = level.len().isqrt();
+        let mut next = vec![[Vec2::ZERO; 2]; 4 * level.len()];
+        for (index, (node, [low, high])) in level.iter_mut().zip(ranges).enumerate() {
+            *node = [end(low.x, high.x, node[0]), end(low.y, high.y, node[1]), end(low.y, high.y, node[2]), node[3]];
+            for (right, lower) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+                let (u, v) = ([low.x, node[0], high.x], [low.y, node[1 + right], high.y]);
+                let (column, row) = (2 * (index % side) + right, 2 * (index / side) + lower);
+                next[row * 2 * side + column] = [0, 1].map(|edge| Vec2::new(u[right + edge], v[lower + edge]));
+            }
+        }
+        ranges = next;
+    }
 }
