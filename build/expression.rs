@@ -69,7 +69,13 @@ impl<'a> Expressions<'a> {
         }
     }
 
-    pub fn argument(self, e: Expr) -> Code {
+    /// `in_place` lends a variable itself, and not the copy that was loaded from it.
+    pub fn argument(self, e: Expr, in_place: bool) -> Code {
+        if let (true, &Expression::Load { pointer }) = (in_place, &self.function.expressions[e])
+            && let Place::Local(path) | Place::Borrowed(path) = self.place(pointer)?
+        {
+            return Ok(format!("{}{path}", layout::borrow(self.ty(e))));
+        }
         if self.ty(e).pointer_space().is_none() {
             return Ok(format!("{}{}", layout::borrow(self.ty(e)), self.value(e)?));
         }

@@ -69,11 +69,11 @@ pub fn translate(shader: &Shader, handle: Handle<Function>, sizes: &mut Sizes) -
         } else {
             INLINE_SIZE
         };
-    let attribute = if inline { "inline(always)" } else { "simd" };
+    let (attribute, prologue) = if inline { ("inline(always)", "") } else { ("simd", "align_stack();") };
     sizes.insert(handle, if inline { size } else { BRANCH_SIZE });
     Ok(format!(
         "#[{attribute}]\npub fn {}<S: Simd>(s: S, g: &Globals, m: S::mask32s{arguments}) -> {result_type} {{\n\
-         let mut m = m; let none = splat_bool(s, false); let mut result: {result_type} = {result};\n\
+         {prologue}let mut m = m; let none = splat_bool(s, false); let mut result: {result_type} = {result};\n\
          {locals}{body}\nresult\n}}\n",
         name(&function.name)
     ))
@@ -94,7 +94,7 @@ impl Translator<'_> {
     fn statements(&mut self, block: &Block, after_exit: &str) -> Result<String, String> {
         let mut out = String::new();
         for (i, (statement, span)) in block.span_iter().enumerate() {
-            out += &self.statement(statement, *span)?;
+            out += &self.statement(statement, *span, block[..i].last())?;
             out += "\n";
             if drops_lanes(statement) && self.size(&block[i + 1..]) >= BRANCH_SIZE {
                 out += after_exit;
@@ -103,7 +103,7 @@ impl Translator<'_> {
         Ok(out)
     }
 
-    fn statement(&mut self, statement: &Statement, span: Span) -> Result<String, String> {
+    fn statement(&mut self, statement: &Statement, span: Span, previous: Option<&Statement>) -> Result<String, String> {
         let expressions = self.expressions;
         Ok(match statement {
             Statement::Emit(range) => range.clone().map(|e| expressions.emit(e)).collect::<Result<_, _>>()?,
@@ -125,7 +125,13 @@ impl Translator<'_> {
                 Place::Uniform { .. } => return Err(expressions.refuse(span, "this store")),
             },
             Statement::Call { function, arguments, result } => {
-                let arguments = arguments.iter().map(|argument| Ok(format!(", {}", expressions.argument(*argument)?)));
+                // A struct that was loaded just now needs no copy, unless the callee can change it.
+                let writes = arguments.iter().any(|argument| expressions.ty(*argument).pointer_space().is_some());
+                let is_fresh = |argument| {
+                    !writes && matches!(previous, Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
+                };
+                let arguments =
+                    arguments.iter().map(|&it| Ok(format!(", {}", expressions.argument(it, is_fresh(it))?)));
                 let arguments: String = arguments.collect::<Result<_, String>>()?;
                 let result = result.map_or(String::new(), |result| format!("let e{} = ", result.index()));
                 format!("{result}{}(s, g, m{arguments});", name(&expressions.shader.module.functions[*function].name))

@@ -13,8 +13,7 @@ const SPACE: usize = 1 << u16::BITS;
 const _: () = assert!(WALKS * (MAX_STACK + 4 * MAX_LANES) <= SPACE);
 
 /// A ray on its way through the forest.
-#[derive(Clone, Copy, Zeroable)]
-#[repr(C, align(8))]
+#[derive(Clone, Copy)]
 pub struct Walk {
     pub next: Link,
     pub ray: u16,

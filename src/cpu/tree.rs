@@ -41,7 +41,7 @@ impl Link {
     pub const INSTANCE: u32 = 4;
     /// Lies at the bottom of each stack.
     pub const END: Self = Self::new(5, 0);
-    const INDEX_BITS: u32 = 29;
+    pub const INDEX_BITS: u32 = 29;
 
     const fn new(kind: u32, index: usize) -> Self {
         Self(kind << Self::INDEX_BITS | index as u32)

@@ -9,6 +9,7 @@ use std::mem::offset_of;
 
 use bytemuck::Zeroable;
 
+use super::lists::{Lists, NODES, regroup};
 use super::packet;
 use super::stacks::{Stacks, WALKS, Walk};
 use super::table::{BATCH, Table, groups, words_of};
@@ -21,26 +22,6 @@ use crate::kernel::runtime::*;
 const RAYS_AFTER_FAILED_PACKET: usize = 128;
 
 pub type Hits = Table<{ words_of::<host::Hit>() }>;
-
-#[derive(Zeroable)]
-struct List {
-    walks: [Walk; WALKS],
-    len: usize,
-}
-
-impl List {
-    #[inline(always)]
-    fn push(&mut self, walk: Walk) {
-        self.walks[self.len % WALKS] = walk;
-        self.len += 1;
-    }
-
-    /// Empties the list, and returns how many walks it had. They stay until others take their places.
-    #[inline(always)]
-    fn take(&mut self) -> usize {
-        std::mem::take(&mut self.len).min(WALKS)
-    }
-}
 
 /// A vector for each walk of a list, from one loop to the next.
 #[derive(Zeroable)]
@@ -72,8 +53,7 @@ pub struct Walker {
     /// The rays that have to walk.
     waiting: [u32; BATCH + MAX_LANES],
     stacks: Stacks,
-    /// By the kind of link, with both kinds of node in the first.
-    lists: [List; 8],
+    lists: Lists,
     results: Results,
 }
 
@@ -127,9 +107,12 @@ impl Walker {
         walk_all(s, self, query, waiting);
     }
 
+    /// Gives a walk its next link, which has a while to reach the cache. It stays in its list until that is regrouped.
     #[inline(always)]
-    fn enlist(&mut self, walk: Walk) {
-        self.lists[if walk.next.is_node() { 0 } else { walk.next.kind() as usize }].push(walk);
+    fn move_on<S: Simd>(&mut self, forest: &Forest, list: u32, place: usize, walk: Walk) {
+        let walk = self.stacks.pop(walk);
+        forest.prefetch::<S>(walk.next);
+        self.lists.of_mut(list).set(place, walk);
     }
 }
 
@@ -162,23 +145,25 @@ fn hit_loose<S: Simd, const WORDS: usize>(s: S, query: &Query<WORDS>, hits: &mut
 
 #[simd]
 fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>, count: usize) {
-    let ended = Link::END.kind() as usize;
-    walker.lists[ended].len = 0;
+    let ended = Link::END.kind();
+    walker.lists.of_mut(ended).len = 0;
     for place in 0..WALKS.min(count) {
         let walk = walker.stacks.ended_walk(place, query.forest.stack_size);
-        walker.lists[ended].push(walk);
+        walker.lists.of_mut(ended).push(walk);
     }
     let mut started = 0;
-    while started < count || walker.lists[ended].len < WALKS.min(count) {
+    while started < count || walker.lists.of(ended).len < WALKS.min(count) {
         // Waiting rays take over the stacks of those that have ended.
-        for _ in 0..walker.lists[ended].len.min(count - started) {
-            walker.lists[ended].len -= 1;
-            let bottom = walker.lists[ended].walks[walker.lists[ended].len % WALKS].top + 1;
+        let free = walker.lists.of(ended).len;
+        let kept = free.saturating_sub(count - started);
+        for place in kept..free {
+            let bottom = walker.lists.of(ended).get(place).top + 1;
             let ray = walker.waiting[started % BATCH] as u16;
             walker.bottoms[usize::from(ray) % BATCH] = bottom;
-            walker.enlist(Walk { next: query.forest.root, ray, top: bottom });
+            walker.lists.enlist(Walk { next: query.forest.root, ray, top: bottom });
             started += 1;
         }
+        walker.lists.of_mut(ended).len = kept;
         // Most walks meet a few nodes for each leaf, and longer lists waste less at their ends.
         visit_nodes(s, walker, query.forest, query.shadows);
         visit_nodes(s, walker, query.forest, query.shadows);
@@ -212,44 +197,31 @@ fn test_boxes<S: Simd>(s: S, walker: &Walker, node: &Vectors<S>, walk: Walk) -> 
 
 #[simd]
 fn visit_nodes<S: Simd>(s: S, walker: &mut Walker, forest: &Forest, any_order: bool) {
-    let count = walker.lists[0].take();
+    let places = walker.lists.of(NODES).places();
     if any_order {
-        for place in 0..count {
-            let walk = walker.lists[0].walks[place];
+        for place in places {
+            let walk = walker.lists.of(NODES).get(place);
             let node = forest.vectors(s, walk.next, NODE_VECTORS);
             let (_, missed) = test_boxes(s, walker, &node, walk);
-            walker.lists[0].walks[place].top = walker.stacks.push_links::<S>(walk.top, !missed, node.word(6));
+            let top = walker.stacks.push_links::<S>(walk.top, !missed, node.word(6));
+            walker.move_on::<S>(forest, NODES, place, Walk { top, ..walk });
         }
     } else {
         // A child's key is its distance, with its lane in the low bits.
-        for place in 0..count {
-            let walk = walker.lists[0].walks[place];
+        for place in places.clone() {
+            let walk = walker.lists.of(NODES).get(place);
             let (entry, missed) = test_boxes(s, walker, &forest.vectors(s, walk.next, NODE_VECTORS), walk);
             let keys = (entry.bitcast::<S::u32s>() & !(S::u32s::LEN as u32 - 1)) | lane_indices(s);
             walker.results.set::<S>(place, keys | missed.to_vector().bitcast::<S::u32s>());
         }
-        for place in 0..count {
-            let (walk, keys) = (walker.lists[0].walks[place], walker.results.get(s, place));
+        for place in places {
+            let (walk, keys) = (walker.lists.of(NODES).get(place), walker.results.get(s, place));
             let node = forest.vectors(s, walk.next, NODE_VECTORS);
-            walker.lists[0].walks[place].top = walker.stacks.push_nearest_last::<S>(walk.top, node.lanes(6), keys);
+            let top = walker.stacks.push_nearest_last::<S>(walk.top, node.lanes(6), keys);
+            walker.move_on::<S>(forest, NODES, place, Walk { top, ..walk });
         }
     }
-
-    let mut leaving = 0;
-    let mut staying = 0;
-    for place in 0..count {
-        let walk = walker.stacks.pop(walker.lists[0].walks[place]);
-        forest.prefetch::<S>(walk.next);
-        walker.lists[0].walks[staying % WALKS] = walk;
-        walker.lists[1].walks[leaving % WALKS] = walk;
-        staying += usize::from(walk.next.is_node());
-        leaving += usize::from(!walk.next.is_node());
-    }
-    walker.lists[0].len = staying;
-    for place in 0..leaving.min(WALKS) {
-        let walk = walker.lists[1].walks[place];
-        walker.lists[walk.next.kind() as usize].push(walk);
-    }
+    regroup(s, &mut walker.lists, NODES);
 }
 
 /// The hits between which a walk looks for a better one.
@@ -268,16 +240,15 @@ fn visit_leaves<S: Simd, const WORDS: usize>(
     test: impl Fn(&Walker, Walk) -> S::f32s,
     hits: impl Fn(&Walker, Walk, S::f32s) -> Hit<S>,
 ) {
-    let (globals, all, list) = (query.globals, splat_bool(s, true), kind as usize);
-    let count = walker.lists[list].take();
-    for place in 0..count {
-        let distances = test(walker, walker.lists[list].walks[place]);
+    let (globals, all, places) = (query.globals, splat_bool(s, true), walker.lists.of(kind).places());
+    for place in places.clone() {
+        let distances = test(walker, walker.lists.of(kind).get(place));
         walker.results.set::<S>(place, distances.bitcast());
     }
 
     let (mut promising, mut found) = ([0u8; WALKS], 0);
-    for place in 0..count {
-        let (after, best) = bounds(s, walker, query, walker.lists[list].walks[place]);
+    for place in places.clone() {
+        let (after, best) = bounds(s, walker, query, walker.lists.of(kind).get(place));
         let distances: S::f32s = walker.results.get(s, place).bitcast();
         promising[found % WALKS] = place as u8;
         found += usize::from((distances.simd_ge(after.distance) & distances.simd_le(best.distance)).any_true());
@@ -285,7 +256,7 @@ fn visit_leaves<S: Simd, const WORDS: usize>(
 
     for &place in &promising[..found.min(WALKS)] {
         let place = usize::from(place) % WALKS;
-        let walk = walker.lists[list].walks[place];
+        let walk = walker.lists.of(kind).get(place);
         let (after, best) = bounds(s, walker, query, walk);
         let leaf = hits(walker, walk, walker.results.get(s, place).bitcast());
         let better = lanes::is_between(s, globals, all, &leaf, &after, &best);
@@ -298,19 +269,19 @@ fn visit_leaves<S: Simd, const WORDS: usize>(
         let hit = host::Hit { distance, object: leaf.object[lane], triangle: leaf.triangle[lane] };
         walker.hits.set(walk.ray.into(), bytemuck::cast(hit));
         let bottom = walker.bottoms[usize::from(walk.ray) % BATCH];
-        walker.lists[list].walks[place].top = if query.shadows {
+        let top = if query.shadows {
             let blocked = lanes::is_opaque(s, globals, all, &walker.hits.splat(s, walk.ray.into())).any_true();
             select_unpredictable(blocked, bottom, walk.top)
         } else {
             walker.stacks.drop_beyond(s, bottom, walk.top, distance)
         };
+        walker.lists.of_mut(kind).set(place, Walk { top, ..walk });
     }
 
-    for place in 0..count {
-        let walk = walker.stacks.pop(walker.lists[list].walks[place]);
-        query.forest.prefetch::<S>(walk.next);
-        walker.enlist(walk);
+    for place in places {
+        walker.move_on::<S>(query.forest, kind, place, walker.lists.of(kind).get(place));
     }
+    regroup(s, &mut walker.lists, kind);
 }
 
 #[simd]
@@ -366,16 +337,16 @@ fn visit_triangles<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query
 #[simd]
 fn enter_instances<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>) {
     let (globals, all) = (query.globals, splat_bool(s, true));
-    let count = walker.lists[Link::INSTANCE as usize].take();
+    let count = std::mem::take(&mut walker.lists.of_mut(Link::INSTANCE).len);
     for first in (0..count).step_by(S::u32s::LEN) {
         let (mut indices, mut objects) = ([0; MAX_LANES], [0; MAX_LANES]);
         let present = (count - first).min(S::u32s::LEN);
         for lane in 0..present {
-            let walk = walker.lists[Link::INSTANCE as usize].walks[first + lane];
+            let walk = walker.lists.of(Link::INSTANCE).get(first + lane);
             let (object, root) = query.forest.instances[walk.next.index()];
             (indices[lane], objects[lane]) = (usize::from(walk.ray), object);
             walker.instances.set(indices[lane], [object]);
-            walker.enlist(Walk { next: root, ..walk });
+            walker.lists.enlist(Walk { next: root, ..walk });
         }
         let addresses = S::u32s::from_slice(s, &objects[..S::u32s::LEN]) + host::OBJECT_ROWS;
         let ray: Ray<S> = query.rays.gather(s, &indices);

@@ -16,6 +16,14 @@ pub const MAX_LANES: usize = 16;
 /// No record is longer, and a heap ends with this many spare rows.
 pub const MAX_RECORD_ROWS: usize = 16;
 
+/// Makes the caller align its stack. LLVM would otherwise spill vectors across cache lines and even pages.
+#[inline(always)]
+pub fn align_stack() {
+    #[repr(align(64))]
+    struct Aligned(#[expect(dead_code, reason = "a type without size takes no place")] u8);
+    std::hint::black_box(&mut Aligned(0));
+}
+
 #[inline(always)]
 pub fn splat_f32<S: Simd>(s: S, value: f32) -> S::f32s {
     S::f32s::splat(s, value)

@@ -105,7 +105,7 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
         object_flags: flags_of([
             (host::OBJECT_OPAQUE, !cut_out && !window),
             (host::OBJECT_MAPPED, !textures.is_empty()),
-            (host::OBJECT_MATTE, !finished),
+            (host::OBJECT_MATTE, !specular && !layered),
         ]),
         emission: if material.unlit { Color::ZERO } else { material.emission },
         emits_both_sides: material.emits_both_sides,

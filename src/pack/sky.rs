@@ -133,7 +133,8 @@ fn quadtree(mut cells: Vec<f32>, mut side: usize) -> Vec<Vec<[f32; 4]>> {
 fn chances_to_ends(levels: &mut [Vec<[f32; 4]>]) {
     // The lowest and highest pair of numbers that lead to each node of a level.
     let mut ranges = vec![[Vec2::ZERO, Vec2::ONE]];
-    let end = |low: f32, high: f32, chance: f32| if chance < 1.0 { (low + (high - low) * chance).min(high) } else { high };
+    let end =
+        |low: f32, high: f32, chance: f32| if chance < 1.0 { (low + (high - low) * chance).min(high) } else { high };
     for level in levels.iter_mut().rev() {
         let side = level.len().isqrt();
         let mut next = vec![[Vec2::ZERO; 2]; 4 * level.len()];

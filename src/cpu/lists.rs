@@ -1,0 +1,90 @@
+//! The walks in flight, in a list for each kind of thing that they visit next.
+
+use bytemuck::Zeroable;
+
+use super::stacks::{WALKS, Walk};
+use super::table::groups;
+use super::tree::Link;
+use crate::kernel::runtime::*;
+
+/// The list of both kinds of node. Each other list has the number of its kind.
+pub const NODES: u32 = Link::MESH_NODE;
+
+/// Stored field by field, with room for a vector's overhang.
+#[derive(Zeroable)]
+#[repr(C, align(64))]
+pub struct List {
+    links: [u32; WALKS + MAX_LANES],
+    rays_and_tops: [[u16; 2]; WALKS + MAX_LANES],
+    pub len: usize,
+}
+
+impl List {
+    #[inline(always)]
+    pub fn get(&self, place: usize) -> Walk {
+        let [ray, top] = self.rays_and_tops[place % WALKS];
+        Walk { next: Link(self.links[place % WALKS]), ray, top }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, place: usize, walk: Walk) {
+        self.links[place % WALKS] = walk.next.0;
+        self.rays_and_tops[place % WALKS] = [walk.ray, walk.top];
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, walk: Walk) {
+        self.set(self.len, walk);
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    pub fn places(&self) -> std::ops::Range<usize> {
+        0..self.len.min(WALKS)
+    }
+
+    #[inline(always)]
+    fn append<S: Simd>(&mut self, chosen: S::mask32s, links: S::u32s, rays_and_tops: S::u32s) {
+        let end = self.len.min(WALKS);
+        links.compress(chosen).store_slice(&mut self.links[end..][..S::u32s::LEN]);
+        let words: &mut [u32] = bytemuck::cast_slice_mut(&mut self.rays_and_tops);
+        rays_and_tops.compress(chosen).store_slice(&mut words[end..][..S::u32s::LEN]);
+        self.len = end + count_of::<S>(chosen);
+    }
+}
+
+#[derive(Zeroable)]
+pub struct Lists([List; 8]);
+
+impl Lists {
+    #[inline(always)]
+    pub fn of(&self, kind: u32) -> &List {
+        &self.0[kind as usize % 8]
+    }
+
+    #[inline(always)]
+    pub fn of_mut(&mut self, kind: u32) -> &mut List {
+        &mut self.0[kind as usize % 8]
+    }
+
+    #[inline(always)]
+    pub fn enlist(&mut self, walk: Walk) {
+        self.of_mut(walk.next.kind().max(NODES)).push(walk);
+    }
+}
+
+/// Moves each walk of one list to the list that its next link calls for, a vector of walks at a time.
+#[simd]
+pub fn regroup<S: Simd>(s: S, lists: &mut Lists, from: u32) {
+    let count = std::mem::take(&mut lists.of_mut(from).len).min(WALKS);
+    for (first, present) in groups(s, count) {
+        let list = lists.of(from);
+        let links = S::u32s::from_slice(s, &list.links[first % WALKS..][..S::u32s::LEN]);
+        let words: &[u32] = bytemuck::cast_slice(&list.rays_and_tops);
+        let rays_and_tops = S::u32s::from_slice(s, &words[first % WALKS..][..S::u32s::LEN]);
+        let kinds = (links >> Link::INDEX_BITS).max(NODES);
+        for kind in NODES..Link::END.kind() + 1 {
+            lists.of_mut(kind).append::<S>(present & kinds.simd_eq(kind), links, rays_and_tops);
+        }
+    }
+}
