@@ -1,9 +1,8 @@
 // A disk is the circle inside a square, whose records are those of a quad.
 
-fn hit_disk(disk: Shape, origin: vec3f, direction: vec3f, far: f32) -> f32 {
-  let distance = hit_quad(disk, origin, direction, far);
-  let from_middle = flat_coordinates(disk, origin + direction * distance) - 0.5;
-  return select(MISS, distance, square(from_middle.x) + square(from_middle.y) <= square(0.5 + disk.size));
+fn is_on_disk(disk: Shape, point: vec3f) -> bool {
+  let from_middle = flat_coordinates(disk, point) - 0.5;
+  return square(from_middle.x) + square(from_middle.y) <= square(0.5 + disk.size);
 }
 
 // Uniform over its area, which is `size`.

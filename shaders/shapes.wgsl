@@ -3,6 +3,7 @@
 const SHAPE_SPHERE = 1u;
 const SHAPE_PLANE = 2u;
 const SHAPE_GLOBE = 3u;
+// These lie within a parallelogram.
 const SHAPE_QUAD = 4u;
 const SHAPE_DISK = 5u;
 
@@ -14,14 +15,14 @@ fn hit_shape(shape: Shape, ray: Ray) -> f32 {
   if shape.kind == SHAPE_SPHERE {
     distance = hit_sphere(shape, ray.origin, ray.direction, ray.after.distance);
   }
-  if shape.kind == SHAPE_QUAD {
+  if shape.kind >= SHAPE_QUAD {
     distance = hit_quad(shape, ray.origin, ray.direction, ray.far);
+    if shape.kind == SHAPE_DISK {
+      distance = select(MISS, distance, is_on_disk(shape, ray.origin + ray.direction * distance));
+    }
   }
   if shape.kind == SHAPE_PLANE {
     distance = hit_plane(shape, ray.origin, ray.direction);
-  }
-  if shape.kind == SHAPE_DISK {
-    distance = hit_disk(shape, ray.origin, ray.direction, ray.far);
   }
   if HAS_GLOBES {
     if shape.kind == SHAPE_GLOBE {
@@ -50,7 +51,7 @@ fn shape_spot(address: u32, point: vec3f) -> Spot {
   if (shape.kind == SHAPE_PLANE) | (shape.kind == SHAPE_GLOBE) {
     spot = globe_spot(shape, point);
   }
-  if (shape.kind == SHAPE_QUAD) | (shape.kind == SHAPE_DISK) {
+  if shape.kind >= SHAPE_QUAD {
     spot = quad_spot(shape, load_edges(address + SHAPE_ROWS), point);
   }
   return spot;

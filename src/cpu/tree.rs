@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::table::words_of;
 use crate::kernel::host;
 use crate::kernel::runtime::*;
-use crate::pack::bvh::{self, Item, Tree};
+use crate::pack::bvh::{self, Effort, Item, Tree};
 use crate::pack::{Bounded, Packed, vec_on_huge_pages};
 use crate::{Error, Result};
 
@@ -81,11 +81,12 @@ impl Forest {
     pub fn new(scene: &Packed, lanes: usize) -> Result<Self> {
         let triangles: Vec<_> = scene.meshes.iter().map(|mesh| mesh.triangles(&scene.heap)).collect();
         let mut items: Vec<_> = triangles.par_iter().map(|mesh| mesh.items()).collect();
-        let meshes: Vec<_> = items.par_iter_mut().map(|items| bvh::build(items, lanes)).collect();
+        let meshes: Vec<_> = items.par_iter_mut().map(|items| bvh::build(items, lanes, scene.effort)).collect();
         let lanes_for = |item: &Bounded| if item.mesh.is_some() { INSTANCE_COST * lanes } else { 1 };
         let mut objects: Vec<_> =
             (0..).zip(&scene.bounded).map(|(id, item)| Item::new(id, item.bounds, lanes_for(item))).collect();
-        let top = if objects.is_empty() { Tree::Node(Vec::new()) } else { bvh::build(&mut objects, lanes) };
+        let top =
+            if objects.is_empty() { Tree::Node(Vec::new()) } else { bvh::build(&mut objects, lanes, Effort::Full) };
 
         let stack_size = stack_size(&top) + meshes.iter().map(stack_size).max().unwrap_or(0);
         let sizes: Vec<_> = meshes.iter().map(|tree| size(tree, TRIANGLE_VECTORS)).collect();

@@ -10,16 +10,17 @@ use rayon::prelude::*;
 use crate::kernel::host::{NODE_ROWS, TRIANGLE_ROWS, WALK_STACK};
 use crate::kernel::runtime::Row;
 use crate::pack::Packed;
-use crate::pack::bvh::{self, Item, Tree};
+use crate::pack::bvh::{self, Effort, Item, Tree};
 use crate::{Error, Result};
 
 /// Rows that follow the scene's heap, starting with the table of roots.
 pub fn build(scene: &Packed) -> Result<Vec<Row>> {
     let triangles: Vec<_> = scene.meshes.iter().map(|mesh| mesh.triangles(&scene.heap)).collect();
-    let meshes: Vec<_> = triangles.par_iter().map(|mesh| compressed(&mut mesh.items(), 3)).collect();
+    let meshes: Vec<_> = triangles.par_iter().map(|mesh| compressed(&mut mesh.items(), 3, scene.effort)).collect();
     let top = compressed(
         &mut (0..).zip(&scene.bounded).map(|(id, item)| Item::new(id, item.bounds, 1)).collect::<Vec<_>>(),
         1,
+        Effort::Full,
     );
     // Entering an instance takes two places.
     if depth(&top) + 2 + meshes.iter().map(depth).max().unwrap_or(0) > WALK_STACK {
@@ -58,14 +59,14 @@ pub fn build(scene: &Packed) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn compressed(items: &mut [Item], leaf_size: u32) -> CwBvh {
+fn compressed(items: &mut [Item], leaf_size: u32, effort: Effort) -> CwBvh {
     let Some(whole) = items.iter().map(Item::bounds).reduce(|a, b| a.union(&b)) else { return CwBvh::default() };
     let mut binary = Bvh2 {
         nodes: vec![Bvh2Node::default()],
         primitive_indices: (0..items.len() as u32).collect(),
         ..Default::default()
     };
-    flatten(&mut binary.nodes, 0, whole, &bvh::build(items, 2));
+    flatten(&mut binary.nodes, 0, whole, &bvh::build(items, 2, effort));
     bvh2_to_cwbvh(&binary, leaf_size, true, false)
 }
 

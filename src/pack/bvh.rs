@@ -50,13 +50,29 @@ pub enum Tree<'a> {
     Node(Vec<(Aabb, Tree<'a>)>),
 }
 
-/// `items` is not empty.
-pub fn build(items: &mut [Item], lanes: usize) -> Tree<'_> {
-    let total = items.iter().fold(Total::EMPTY, |total, item| total.union(Total::of(item)));
-    subtree(Part { items, total }, lanes, 0)
+/// How hard to look for good splits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Only along the longest axis.
+    Quick,
+    /// Along all three.
+    Full,
 }
 
-fn subtree(part: Part<'_>, lanes: usize, level: usize) -> Tree<'_> {
+impl Effort {
+    /// A better tree repays its build once there is about a path for each triangle.
+    pub fn for_render(paths: u64, triangles: usize) -> Self {
+        if paths < triangles as u64 { Self::Quick } else { Self::Full }
+    }
+}
+
+/// `items` is not empty.
+pub fn build(items: &mut [Item], lanes: usize, effort: Effort) -> Tree<'_> {
+    let total = items.iter().fold(Total::EMPTY, |total, item| total.union(Total::of(item)));
+    subtree(Part { items, total }, lanes, effort, 0)
+}
+
+fn subtree(part: Part<'_>, lanes: usize, effort: Effort, level: usize) -> Tree<'_> {
     if part.fits(lanes) {
         part.items.sort_unstable_by_key(|item| item.id);
         return Tree::Leaf(part.items);
@@ -71,10 +87,10 @@ fn subtree(part: Part<'_>, lanes: usize, level: usize) -> Tree<'_> {
         };
         let open = parts.iter().enumerate().filter(|(_, part)| !part.fits(lanes));
         let Some((largest, _)) = open.max_by(|a, b| size(a.1).total_cmp(&size(b.1))) else { break };
-        let halves = parts.swap_remove(largest).split(lanes, by_area);
+        let halves = parts.swap_remove(largest).split(lanes, effort, by_area);
         parts.extend(halves);
     }
-    let child = |part| child(part, lanes, level + 1);
+    let child = |part| child(part, lanes, effort, level + 1);
     Tree::Node(if parallel {
         parts.into_par_iter().map(child).collect()
     } else {
@@ -82,8 +98,8 @@ fn subtree(part: Part<'_>, lanes: usize, level: usize) -> Tree<'_> {
     })
 }
 
-fn child(part: Part<'_>, lanes: usize, level: usize) -> (Aabb, Tree<'_>) {
-    (part.total.bounds, subtree(part, lanes, level))
+fn child(part: Part<'_>, lanes: usize, effort: Effort, level: usize) -> (Aabb, Tree<'_>) {
+    (part.total.bounds, subtree(part, lanes, effort, level))
 }
 
 struct Part<'a> {
@@ -118,21 +134,18 @@ impl<'a> Part<'a> {
         self.items.len() == 1 || self.total.lanes <= lanes as f32
     }
 
-    fn split(self, lanes: usize, by_area: bool) -> [Part<'a>; 2] {
+    fn split(self, lanes: usize, effort: Effort, by_area: bool) -> [Part<'a>; 2] {
         let places =
             self.items.iter().fold(Aabb::INVALID, |places, item| places.union(&Aabb::from_point(item.place())));
         let scale = (BINS as f32 - 0.01) / places.diagonal().max(Vec3A::splat(1e-30));
         let bins_of = |item: &Item| {
             ((item.place() - places.min) * scale + BINS as f32).to_array().map(|x| (x.to_bits() >> 19) as usize % BINS)
         };
-        let mut bins = [[Total::EMPTY; BINS]; 3];
-        for item in &*self.items {
-            for (bins, bin) in bins.iter_mut().zip(bins_of(item)) {
-                bins[bin] = bins[bin].union(Total::of(item));
-            }
-        }
-
-        let Some(Cut { axis, first_bins, totals }) = cheapest_cut(&bins, lanes).filter(|_| by_area) else {
+        let cut = match effort {
+            Effort::Quick => cheapest_cut(self.items, [places.diagonal().max_position()], bins_of, lanes),
+            Effort::Full => cheapest_cut(self.items, [0, 1, 2], bins_of, lanes),
+        };
+        let Some(Cut { axis, first_bins, totals }) = cut.filter(|_| by_area) else {
             let (first, second) = self.items.split_at_mut(self.items.len() / 2);
             return [first, second]
                 .map(|items| Part { total: items.iter().map(Total::of).fold(Total::EMPTY, Total::union), items });
@@ -155,9 +168,22 @@ struct Cut {
     totals: [Total; 2],
 }
 
-fn cheapest_cut(bins: &[[Total; BINS]; 3], lanes: usize) -> Option<Cut> {
+#[inline(always)]
+fn cheapest_cut<const AXES: usize>(
+    items: &[Item],
+    axes: [usize; AXES],
+    bins_of: impl Fn(&Item) -> [usize; 3],
+    lanes: usize,
+) -> Option<Cut> {
+    let mut bins = [[Total::EMPTY; BINS]; AXES];
+    for item in items {
+        let chosen = bins_of(item);
+        for (bins, axis) in bins.iter_mut().zip(axes) {
+            bins[chosen[axis]] = bins[chosen[axis]].union(Total::of(item));
+        }
+    }
     let mut best = (f32::INFINITY, None);
-    for (axis, bins) in bins.iter().enumerate() {
+    for (bins, axis) in bins.iter().zip(axes) {
         let mut rest = *bins;
         (1..BINS).rev().for_each(|bin| rest[bin - 1] = rest[bin - 1].union(rest[bin]));
         let mut first = Total::EMPTY;

@@ -42,6 +42,8 @@ pub struct Packed {
     /// What goes in the top tree.
     pub bounded: Vec<Bounded>,
     pub meshes: Vec<PackedMesh>,
+    /// For the meshes' trees.
+    pub effort: bvh::Effort,
     /// Where the shaders' origin lies in the scene. An `f32` is precise only near it.
     origin: DVec3,
 }
@@ -64,6 +66,7 @@ impl Packed {
             overrides: Overrides::default(),
             bounded: Vec::new(),
             meshes: Vec::new(),
+            effort: effort_for(scene),
             origin: origin_for(scene),
         };
         packed.set_view(&scene.camera, &scene.settings);
@@ -128,6 +131,11 @@ impl Packed {
     fn local(&self, point: DVec3) -> Vec3 {
         (point - self.origin).as_vec3()
     }
+}
+
+fn effort_for(Scene { settings, meshes, .. }: &Scene) -> bvh::Effort {
+    let paths = [settings.width, settings.height, settings.samples].map(u64::from).iter().product();
+    bvh::Effort::for_render(paths, meshes.iter().map(|mesh| mesh.triangles.len()).sum())
 }
 
 /// Room for a scene's bulk, but for its textures. Room that stays unused costs nothing.

@@ -11,6 +11,9 @@ use crate::image::Image;
 use crate::kernel::host;
 use crate::scene::Sky;
 
+/// Shadow rays go to what is this many times brighter than the mean. At 1, haze would take some from the sun.
+const BRIGHT: f32 = 1.5;
+
 /// Returns the sky as a light, if it is worth aiming at.
 pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
     let record = &mut packed.params.sky;
@@ -86,7 +89,7 @@ fn footprint(cell: usize, cells: usize, texels: usize) -> Vec<(isize, f32)> {
 }
 
 /// Turns brightness into the weights that the shader reads. Bounces already find the dim parts of a sky, so
-/// only the excess over the mean is kept (Karlík et al. 2019, "MIS Compensation"). Returns its own mean.
+/// only the excess is kept (Karlík et al. 2019, "MIS Compensation"). Returns its own mean.
 fn compensate(cells: &mut [f32], side: usize) -> Option<f32> {
     let ring = |row: usize| libm::sin(PI * (row as f64 + 0.5) / side as f64);
     let sphere = (0..side).map(ring).sum::<f64>() * side as f64;
@@ -96,7 +99,7 @@ fn compensate(cells: &mut [f32], side: usize) -> Option<f32> {
             / sphere
     };
     let mean = mean_of(cells);
-    cells.iter_mut().for_each(|cell| *cell = (*cell - mean as f32).max(0.0));
+    cells.iter_mut().for_each(|cell| *cell = (*cell - BRIGHT * mean as f32).max(0.0));
     let excess = mean_of(cells);
     // A sky that is all but even gains nothing from shadow rays.
     if excess <= 0.01 * mean {

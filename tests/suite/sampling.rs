@@ -102,6 +102,7 @@ fn lobes_follow_their_density() {
 /// Samples all of a scene's lights from the origin. Nothing casts a shadow, so their densities add up.
 fn light_score(scene: &Scene, normal: Vec3) -> f64 {
     let packed = Packed::new(scene).unwrap();
+    assert!(packed.overrides.has_lights);
     let (globals, origin, normal) = (&packed.globals(&[]), vec3(Vec3::ZERO), vec3(normal));
     let load = |address: u32| {
         let light = call!(globals, load_light(uint(address)));
@@ -186,7 +187,7 @@ fn the_light_picker_follows_its_chances() {
 }
 
 fn the_sky_follows_its_density() {
-    for (width, height) in [(2, 1), (16, 8), (37, 19)] {
+    for (width, height) in [(4, 2), (16, 8), (37, 19)] {
         let score = light_score(&Scene { sky: patchy_sky(width, height), ..Default::default() }, Vec3::ZERO);
         assert!(score < SIGNIFICANT, "{width}x{height}: {score}");
     }
