@@ -14,20 +14,15 @@ fn hit_shape(shape: Shape, ray: Ray) -> f32 {
   var distance = MISS;
   if shape.kind == SHAPE_SPHERE {
     distance = hit_sphere(shape, ray.origin, ray.direction, ray.after.distance);
-  }
-  if shape.kind >= SHAPE_QUAD {
+  } else if shape.kind >= SHAPE_QUAD {
     distance = hit_quad(shape, ray.origin, ray.direction, ray.far);
     if shape.kind == SHAPE_DISK {
       distance = select(MISS, distance, is_on_disk(shape, ray.origin + ray.direction * distance));
     }
-  }
-  if shape.kind == SHAPE_PLANE {
+  } else if shape.kind == SHAPE_PLANE {
     distance = hit_plane(shape, ray.origin, ray.direction);
-  }
-  if HAS_GLOBES {
-    if shape.kind == SHAPE_GLOBE {
-      distance = hit_globe(shape, ray.origin, ray.direction, ray.after.distance);
-    }
+  } else if HAS_GLOBES {
+    distance = hit_globe(shape, ray.origin, ray.direction, ray.after.distance);
   }
   return distance;
 }
