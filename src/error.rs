@@ -37,6 +37,17 @@ pub enum Error {
     /// The GPU failed, or is too small for the job.
     #[error("{0}")]
     Gpu(String),
+    /// A job's listener asked it to stop.
+    #[error("interrupted")]
+    Interrupted,
+    /// A job ended early, and running it again will go on from its checkpoint.
+    #[error("{cause}; the progress is saved in {}, and the same command goes on from there", checkpoint.display())]
+    Unfinished {
+        /// Why it ended.
+        cause: Box<Error>,
+        /// The file.
+        checkpoint: PathBuf,
+    },
 }
 
 /// A value, or this crate's [`Error`].

@@ -1,36 +1,32 @@
 //! Writes files whole or not at all.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
+
+const DRAFT_PREFIX: &str = "draft-";
 
 /// Replaces the file at `path` in one step, so that a failure leaves the old one as it was.
 ///
 /// The old file's permissions are kept and symbolic links are followed. A device or a pipe is written in place.
 pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
-    let attempt = || {
-        if is_stream(path) {
-            return OpenOptions::new().write(true).open(path)?.write_all(contents);
-        }
-        let (mut draft, target) = start_draft(path)?;
-        draft.as_file_mut().write_all(contents)?;
-        draft.as_file().sync_data()?;
-        draft.persist(target).map(drop).map_err(|failure| failure.error)
-    };
-    attempt().map_err(|cause| Error::Write { path: path.into(), cause })
+    Draft::new(path, |file| file.write_all(contents))?.publish()
 }
 
-/// Fails now if [`write()`] is bound to fail, and changes nothing. Call it before long work.
+/// Fails now if [`write()`] is bound to fail. Call it before long work.
+///
+/// It changes nothing, but to clear away what a killed writer of that file left.
 pub fn check_writable(path: &Path) -> Result<()> {
     // Opening a pipe would wait for its reader, and closing it would end the reader's input.
     if is_stream(path) {
         return Ok(());
     }
-    start_draft(path).map(drop).map_err(|cause| Error::Write { path: path.into(), cause })
+    Stage::new(path).map(drop).map_err(cannot_write(path))
 }
 
 /// Whether `path` is a device or a pipe.
@@ -38,30 +34,108 @@ pub fn is_stream(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
-/// An empty file beside the one that `path` leads to, and the name that it is to take.
-fn start_draft(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
-    // A rename alone would also replace a read-only file.
-    let permissions = match OpenOptions::new().write(true).open(path) {
-        Ok(old) => Some(old.metadata()?.permissions()),
-        Err(error) if error.kind() == ErrorKind::NotFound => None,
-        Err(error) => return Err(error),
-    };
-    // This ends, since a cycle of links has already failed to open.
-    let mut target = std::path::absolute(path)?;
-    while let Ok(link) = fs::read_link(&target) {
-        target.pop();
-        target.push(link);
+/// Makes the folder that `path` is in, and those above it.
+pub(crate) fn create_folder_of(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    |cause| Error::Write { path: path.into(), cause }
+}
+
+/// A file that is safely on disk, and has yet to replace the old one.
+pub(crate) struct Draft {
+    path: PathBuf,
+    /// A stream has none.
+    stage: Option<Stage>,
+}
+
+impl Draft {
+    pub fn new(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<Self> {
+        let attempt = || {
+            if is_stream(path) {
+                return fill(&mut OpenOptions::new().write(true).open(path)?).map(|()| None);
+            }
+            let mut stage = Stage::new(path)?;
+            fill(stage.file.as_file_mut())?;
+            stage.file.as_file().sync_data()?;
+            Ok(Some(stage))
+        };
+        Ok(Self { path: path.into(), stage: attempt().map_err(cannot_write(path))? })
     }
-    let names_a_folder = target.to_string_lossy().ends_with(std::path::is_separator);
-    let folder = target.parent().filter(|_| !names_a_folder).ok_or(ErrorKind::IsADirectory)?;
-    if !folder.is_dir() {
-        return Err(io::Error::new(ErrorKind::NotFound, format!("there is no folder {}", folder.display())));
+
+    pub fn publish(self) -> Result<()> {
+        let Some(Stage { file, target, _folder }) = self.stage else { return Ok(()) };
+        file.persist(target).map(drop).map_err(|failure| cannot_write(&self.path)(failure.error))
     }
-    let draft = tempfile::Builder::new().prefix(".gpurt-").make_in(folder, |name| fs::File::create_new(name))?;
-    if let Some(permissions) = permissions {
-        draft.as_file().set_permissions(permissions)?;
+}
+
+/// An empty file, and the name that it is to take.
+///
+/// Its own name is random, so that two writers never share it. Its folder's name follows from the target's, so that
+/// the next writer finds what a killed one left without a search.
+struct Stage {
+    file: NamedTempFile,
+    target: PathBuf,
+    _folder: Folder,
+}
+
+impl Stage {
+    fn new(path: &Path) -> io::Result<Self> {
+        // A rename alone would also replace a read-only file.
+        let permissions = match OpenOptions::new().write(true).open(path) {
+            Ok(old) => Some(old.metadata()?.permissions()),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
+        };
+        // This ends, since a cycle of links has already failed to open.
+        let mut target = std::path::absolute(path)?;
+        while let Ok(link) = fs::read_link(&target) {
+            target.pop();
+            target.push(link);
+        }
+        let names_a_folder = target.to_string_lossy().ends_with(std::path::is_separator);
+        let parent = target.parent().filter(|_| !names_a_folder).ok_or(ErrorKind::IsADirectory)?;
+        if !parent.is_dir() {
+            return Err(io::Error::new(ErrorKind::NotFound, format!("there is no folder {}", parent.display())));
+        }
+        let key = xxh3_64(target.file_name().unwrap_or_default().as_encoded_bytes());
+        let folder = Folder::open(parent.join(format!(".gpurt-{key:016x}")))?;
+        let file = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(&folder.0, |name| File::create_new(name))?;
+        // The lock only tells others that the draft is alive, so a file system without locks will do.
+        _ = file.as_file().try_lock();
+        if let Some(permissions) = permissions {
+            file.as_file().set_permissions(permissions)?;
+        }
+        Ok(Self { file, target, _folder: folder })
     }
-    Ok((draft, target))
+}
+
+/// Holds the drafts of one file, and goes with the last of them.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn open(path: PathBuf) -> io::Result<Self> {
+        match fs::create_dir(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                for entry in fs::read_dir(&path)?.flatten() {
+                    let is_locked = |file: File| matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
+                    let is_draft = entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX);
+                    if is_draft && !File::open(entry.path()).is_ok_and(is_locked) {
+                        _ = fs::remove_file(entry.path());
+                    }
+                }
+            }
+            result => result?,
+        }
+        Ok(Self(path))
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        _ = fs::remove_dir(&self.0);
+    }
 }
 
 #[cfg(all(test, unix))]
@@ -86,6 +160,18 @@ mod tests {
         write(&ours, b"two").unwrap();
         assert_eq!((mode(&ours), fs::read(&ours).unwrap()), (0o640, b"two".to_vec()));
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_living_draft_stays_and_a_dead_one_goes() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.png");
+        let living = Draft::new(&path, |file| file.write_all(b"one")).unwrap();
+        let dead = living.stage.as_ref().unwrap().file.path().with_file_name("draft-dead");
+        fs::write(&dead, b"half").unwrap();
+        write(&path, b"two").unwrap();
+        living.publish().unwrap();
+        assert_eq!((fs::read(&path).unwrap(), fs::read_dir(&folder).unwrap().count()), (b"one".to_vec(), 1));
     }
 
     #[test]

@@ -1,13 +1,15 @@
 //! A finished image with its passes, and the files that hold them.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::Result;
+use crate::file::Draft;
 use crate::image::{Extras, Format, Image, Layer, Look};
 use crate::pass::Pass;
-use crate::{Result, file};
 
 /// What [`crate::Renderer::develop`] makes of a film.
 #[derive(Clone, Debug)]
@@ -27,11 +29,13 @@ impl Frame {
         self.image.encode_with(format, look, &Extras { layers, record: Some(json!(self.record).to_string()) })
     }
 
-    /// Writes the image, and a file for each pass that is not a layer of it. Each is written whole or not at all.
+    /// Writes the image, and a file for each pass that is not a layer of it. No old file is replaced until all the
+    /// new ones are on disk.
     ///
     /// A PFM holds a pass's values. The other formats cannot, and get its [`Pass::picture`].
     pub fn write(&self, path: &Path, format: Format, look: &Look) -> Result<()> {
-        file::write(path, &self.encode(format, look)?)?;
+        let draft = |path: &Path, bytes: Vec<u8>| Draft::new(path, |file| file.write_all(&bytes));
+        let mut drafts = Vec::new();
         for (&pass, values) in &self.passes {
             let Some(path) = Self::path_of_pass(path, format, pass) else { continue };
             let bytes = if format == Format::Pfm {
@@ -40,9 +44,10 @@ impl Frame {
                 let (picture, look) = pass.picture(values);
                 picture.encode(format, &look)
             };
-            file::write(&path, &bytes?)?;
+            drafts.push(draft(&path, bytes?)?);
         }
-        Ok(())
+        drafts.push(draft(path, self.encode(format, look)?)?);
+        drafts.into_iter().try_for_each(Draft::publish)
     }
 
     /// Where [`Frame::write`] puts a pass, such as `room.depth.png` for `room.png`. `None` if it is a layer.

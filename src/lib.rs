@@ -13,9 +13,11 @@ mod film;
 mod frame;
 mod gpu;
 pub mod image;
+pub mod job;
 #[doc(hidden)]
 pub mod kernel;
 mod markup;
+mod negative;
 #[doc(hidden)]
 pub mod pack;
 mod pass;
@@ -27,7 +29,7 @@ mod tracer;
 pub use denoise::Denoiser;
 pub use device::{Backend, Device, DeviceInfo, DeviceOptions};
 pub use error::{Error, Result};
-pub use film::{Film, Region};
+pub use film::{Film, Part, Region};
 pub use frame::Frame;
 pub use glam;
 pub use gpu::{Arithmetic, GpuTuning};

@@ -5,7 +5,8 @@ use glam::Vec3;
 use crate::image::{Encoding, Image, Look};
 
 /// A property of the first surface that the camera sees. Where it sees none, all but the albedo are 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Pass {
     /// The material's colour, plus what it emits, up to 1.
     Albedo,
@@ -18,6 +19,9 @@ pub enum Pass {
 }
 
 impl Pass {
+    /// What the denoiser needs besides the image.
+    pub(crate) const GUIDES: [Self; 2] = [Self::Albedo, Self::Normal];
+
     /// What flags, layers and files call it.
     pub const fn name(self) -> &'static str {
         match self {

@@ -58,12 +58,35 @@ pub fn error(error: impl Display) {
 
 /// A bar that shows the share of the work done and the time left, on a terminal only. It goes when it is dropped.
 pub fn progress_bar(label: impl Display) -> impl FnMut(f64) {
+    let bar = Bar::new(label);
+    move |done| bar.show(done)
+}
+
+/// A [`progress_bar`] that threads can share, and print past.
+pub struct Bar(ProgressBar);
+
+impl Bar {
     const STEPS: u64 = 100_000;
-    let style = ProgressStyle::with_template("{msg} {wide_bar:.cyan/dim} {percent:>3}%  {eta:>3} left");
-    let style = style.expect("the template is valid").progress_chars("━╸─");
-    let bar = ProgressBar::new(STEPS).with_style(style).with_message(label.to_string());
-    let bar = bar.with_finish(ProgressFinish::AndClear);
-    move |done| bar.set_position((done * STEPS as f64) as u64)
+
+    pub fn new(label: impl Display) -> Self {
+        let style = ProgressStyle::with_template("{msg} {wide_bar:.cyan/dim} {percent:>3}%  {eta:>3} left");
+        let style = style.expect("the template is valid").progress_chars("━╸─");
+        let bar = ProgressBar::new(Self::STEPS).with_style(style).with_message(label.to_string());
+        Self(bar.with_finish(ProgressFinish::AndClear))
+    }
+
+    /// Leaves the time so far out of the estimate.
+    pub fn restart(&self) {
+        self.0.reset_eta();
+    }
+
+    pub fn show(&self, done: f64) {
+        self.0.set_position((done * Self::STEPS as f64) as u64);
+    }
+
+    pub fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.0.suspend(print)
+    }
 }
 
 /// [`Renderer::advance`] behind a progress bar.

@@ -54,6 +54,11 @@ impl DeviceArgs {
         Device::open(&self.options(backend))
     }
 
+    /// What takes over if a GPU fails: the CPU, unless a backend was named.
+    pub fn open_fallback(&self, backend: Backend) -> Result<Option<Device>> {
+        (backend == Backend::Auto).then(|| self.open(Backend::Cpu)).transpose()
+    }
+
     /// As [`Self::open`], but never the CPU: `auto` takes a software driver if there is nothing better.
     pub fn open_gpu(&self, backend: Backend) -> Result<Device> {
         if backend == Backend::Cpu {

@@ -6,6 +6,9 @@ mod console;
 mod device_args;
 mod devices;
 mod diagnosis;
+mod interrupt;
+mod merge;
+mod output_args;
 mod render;
 mod scene_args;
 #[cfg(feature = "view")]
@@ -46,6 +49,8 @@ enum Command {
     Compare(compare::Args),
     /// Measure frame times, and hold them against a baseline
     Bench(bench::Args),
+    /// Join the parts of an image that `render --part` wrote
+    Merge(merge::Args),
     /// List what gpurt can render on
     Devices(devices::Args),
 }
@@ -65,12 +70,14 @@ pub fn main() -> ExitCode {
         Command::View(args) => view::run(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Merge(args) => merge::run(&args),
         Command::Devices(args) => devices::run(&args),
     };
     let status = result.unwrap_or_else(|error| {
         console::error(&error);
         Status::Error
     });
+    interrupt::pass_on();
     ExitCode::from(status as u8)
 }
 

@@ -46,15 +46,8 @@ pub struct SceneArgs {
     /// Give the background an alpha of 0, which PNG and EXR keep
     #[arg(long)]
     transparent: bool,
-    /// Each stop doubles the brightness
-    #[arg(long, value_name = "STOPS", allow_negative_numbers = true, value_parser = stops)]
-    exposure: Option<f32>,
-    /// How 8-bit files fit bright values in; `none` clips them
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(TONEMAPS))]
-    tonemap: Option<Tonemap>,
-    /// How 8-bit files store values
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(ENCODINGS))]
-    encoding: Option<Encoding>,
+    #[command(flatten)]
+    look: LookArgs,
     /// An equirectangular .hdr or .exr image to light the scene
     #[arg(long, value_name = "FILE")]
     sky: Option<PathBuf>,
@@ -68,6 +61,20 @@ pub struct SceneArgs {
     /// Stand the model on a ground that shows only its shadow
     #[arg(long, help_heading = "Bare models")]
     ground: bool,
+}
+
+/// The flags that turn radiance into a file's values.
+#[derive(Clone, clap::Args)]
+pub struct LookArgs {
+    /// Each stop doubles the brightness
+    #[arg(long, value_name = "STOPS", allow_negative_numbers = true, value_parser = stops)]
+    exposure: Option<f32>,
+    /// How 8-bit files fit bright values in; `none` clips them
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(TONEMAPS))]
+    tonemap: Option<Tonemap>,
+    /// How 8-bit files store values
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(ENCODINGS))]
+    encoding: Option<Encoding>,
 }
 
 impl SceneArgs {
@@ -112,6 +119,12 @@ impl SceneArgs {
 
     /// `look` with the flags applied.
     pub fn look(&self, look: Look) -> Look {
+        self.look.apply(look)
+    }
+}
+
+impl LookArgs {
+    pub fn apply(&self, look: Look) -> Look {
         Look {
             exposure: self.exposure.unwrap_or(look.exposure),
             tonemap: self.tonemap.unwrap_or(look.tonemap),

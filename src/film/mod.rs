@@ -1,11 +1,19 @@
 //! Where samples add up.
 
 mod noise;
+mod part;
 
 use rayon::prelude::*;
 
+pub use part::Part;
+
 use crate::image::Image;
 use crate::kernel::host::Pixel;
+use crate::scene::Settings;
+use crate::{Error, Result};
+
+/// The side of the squares that stop on noise together, and that parts are made of.
+const TILE: usize = 8;
 
 /// A rectangle of an image's pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,14 +28,51 @@ pub struct Region {
     pub height: u32,
 }
 
+impl Region {
+    pub(crate) fn whole(image: &Settings) -> Self {
+        Self { x: 0, y: 0, width: image.width, height: image.height }
+    }
+
+    pub(crate) fn check_within(self, &Settings { width, height, .. }: &Settings) -> Result<()> {
+        if self.x.saturating_add(self.width) > width || self.y.saturating_add(self.height) > height {
+            return Err(Error::Invalid(format!("the region reaches outside the {width}x{height} image")));
+        }
+        Ok(())
+    }
+
+    /// The rows of tiles that a part has of it, from the top. Some may be empty.
+    pub(crate) fn bands(self, part: Part) -> impl Iterator<Item = Band> {
+        (0..self.height.div_ceil(TILE as u32)).map(move |band| Band {
+            width: part.columns(self.width, band).count(),
+            rows: (self.height as usize - band as usize * TILE).min(TILE),
+        })
+    }
+}
+
+/// A part's tiles in one row of tiles, side by side.
+#[derive(Clone, Copy)]
+pub(crate) struct Band {
+    pub width: usize,
+    pub rows: usize,
+}
+
+impl Band {
+    fn area(self) -> usize {
+        self.width * self.rows
+    }
+}
+
 /// The running totals of a region's pixels. Any backend can go on with any film.
 #[derive(Clone)]
 pub struct Film {
     region: Region,
+    /// Only the crate's own films are less than [`Part::WHOLE`].
+    part: Part,
+    /// Row after row, without the tiles of other parts.
     pub(crate) pixels: Vec<Pixel>,
     pub(crate) rays: u64,
     /// Each pixel's mean before its count last doubled. Empty unless the render stops on noise.
-    halfway: Vec<[f32; 4]>,
+    pub(crate) halfway: Vec<[f32; 4]>,
     /// The level at which its tiles stop, if any.
     pub(crate) noise: Option<f32>,
 }
@@ -35,13 +80,33 @@ pub struct Film {
 impl Film {
     /// A film with no samples yet.
     pub fn new(region: Region) -> Self {
-        let pixel = |index: usize| {
-            let (x, y) = (index as u32 % region.width, index as u32 / region.width);
-            Pixel { position: (region.x + x) | (region.y + y) << 16, ..Default::default() }
-        };
-        let count = region.width as usize * region.height as usize;
-        let pixels = (0..count).into_par_iter().with_min_len(1 << 16).map(pixel).collect();
-        Self { region, pixels, rays: 0, halfway: Vec::new(), noise: None }
+        Self::of_part(region, Part::WHOLE)
+    }
+
+    pub(crate) fn of_part(region: Region, part: Part) -> Self {
+        let mut pixels: Vec<Pixel> = bytemuck::zeroed_vec(region.bands(part).map(Band::area).sum());
+        let bands = cut(&mut pixels, region.bands(part));
+        bands.into_par_iter().enumerate().with_min_len(16).for_each(|(band, pixels)| {
+            let rows = region.y + (band * TILE) as u32..region.y + region.height;
+            let places = rows.flat_map(|y| part.columns(region.width, band as u32).map(move |x| (region.x + x, y)));
+            pixels.iter_mut().zip(places).for_each(|(pixel, (x, y))| pixel.position = x | y << 16);
+        });
+        Self { region, part, pixels, rays: 0, halfway: Vec::new(), noise: None }
+    }
+
+    /// A film of the same pixels, with no samples yet.
+    pub(crate) fn blank(&self) -> Self {
+        Self::of_part(self.region, self.part)
+    }
+
+    pub(crate) fn part(&self) -> Part {
+        self.part
+    }
+
+    /// Where each of its pixels is in a whole film of its region.
+    pub(crate) fn places(&self) -> impl Iterator<Item = usize> {
+        let Region { x, y, width, .. } = self.region;
+        self.pixels.iter().map(move |it| (((it.position >> 16) - y) * width + (it.position & 0xffff) - x) as usize)
     }
 
     /// The part of the image that it holds.
@@ -71,8 +136,11 @@ impl Film {
 
     /// Each pixel's mean.
     pub fn image(&self) -> Image {
-        let pixels = self.pixels.par_iter().with_min_len(1 << 16).map(mean).collect();
-        Image { width: self.region.width, height: self.region.height, pixels }
+        Image { width: self.region.width, height: self.region.height, pixels: self.means() }
+    }
+
+    pub(crate) fn means(&self) -> Vec<[f32; 4]> {
+        self.pixels.par_iter().with_min_len(1 << 16).map(mean).collect()
     }
 
     /// Gives every pixel the same goal, unless it is past that.
@@ -88,8 +156,11 @@ impl Film {
     /// Hands `work` the pixels that are short of their goals, side by side, so that none of a GPU's lanes idles.
     pub(crate) fn with_unfinished<T>(&mut self, work: impl FnOnce(&mut [Pixel]) -> T) -> T {
         let is_unfinished = |pixel: &Pixel| pixel.count < pixel.goal;
-        if self.pixels.iter().all(is_unfinished) {
-            return work(&mut self.pixels);
+        let first = self.pixels.iter().position(is_unfinished).unwrap_or(self.pixels.len());
+        let rest = &mut self.pixels[first..];
+        // A render that was stopped has a ragged edge, which is not worth a second film's memory.
+        if rest.iter().filter(|pixel| !is_unfinished(pixel)).count() <= rest.len() / 32 {
+            return work(rest);
         }
         let mut unfinished: Vec<_> = self.pixels.iter().copied().filter(is_unfinished).collect();
         let result = work(&mut unfinished);
@@ -98,7 +169,12 @@ impl Film {
     }
 }
 
-fn mean(pixel: &Pixel) -> [f32; 4] {
+/// Cuts a value for each pixel into bands.
+fn cut<T>(mut values: &mut [T], bands: impl Iterator<Item = Band>) -> Vec<&mut [T]> {
+    bands.filter_map(|band| values.split_off_mut(..band.area())).collect()
+}
+
+pub(crate) fn mean(pixel: &Pixel) -> [f32; 4] {
     let [red, green, blue, background] = pixel.sum.map(|sum| sum / pixel.count.max(1) as f32);
     [red, green, blue, (1.0 - background).clamp(0.0, 1.0)]
 }

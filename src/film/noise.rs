@@ -5,34 +5,34 @@
 //! Carlo Global Illumination"). Unlike the variance of single samples, that sees what stratification gains.
 //!
 //! A verdict rests on the tile's own pixels and on correctly rounded operations, so it is the same everywhere.
+//! A change to the verdicts needs a new `HOST_REVISION` in the renderer, or old checkpoints would be mixed in.
 
 use std::ops::Range;
 
 use glam::Vec4;
 use rayon::prelude::*;
 
-use super::{Film, mean};
+use super::{Band, Film, TILE, cut, mean};
 use crate::image::Look;
 use crate::kernel::host::Pixel;
 
-/// The side of a tile, in pixels.
-const TILE: usize = 8;
 /// No tile is called clean with fewer samples.
 const FEWEST_SAMPLES: u32 = 16;
 
 impl Film {
     /// After [`crate::Stop::Noise`], the share of its pixels whose tiles have not been found to be within `level`.
     pub fn share_noisier_than(&self, level: f32, look: &Look) -> f64 {
-        let (width, gain) = (self.region.width as usize, look.gain());
-        if self.halfway.is_empty() {
+        if self.halfway.len() < self.pixels.len() {
             return 1.0;
         }
-        let bands = self.pixels.par_chunks(width * TILE).zip(self.halfway.par_chunks(width * TILE));
-        let noisy = bands.map(|(pixels, halfway)| {
-            let tiles = Tile::across(width, pixels.len());
-            tiles.filter(|tile| tile.excess(pixels, halfway, level, gain) > 1.0).map(|tile| tile.area()).sum::<usize>()
-        });
-        noisy.sum::<usize>() as f64 / self.pixels.len() as f64
+        let (gain, mut start, mut noisy) = (look.gain(), 0, 0);
+        for band in self.region.bands(self.part) {
+            let (pixels, halfway) = (&self.pixels[start..], &self.halfway[start..]);
+            let tiles = Tile::across(band).filter(|tile| tile.excess(pixels, halfway, level, gain) > 1.0);
+            noisy += tiles.map(|tile| tile.area()).sum::<usize>();
+            start += band.area();
+        }
+        noisy as f64 / self.pixels.len().max(1) as f64
     }
 
     /// Doubles the goal of each tile that is noisier than `level`, up to `cap`. Each pixel must be at its goal.
@@ -40,17 +40,18 @@ impl Film {
     /// Returns a guess at the paths that this round and the later ones will take, which is 0 once the film is done.
     pub(crate) fn plan_round(&mut self, level: f32, cap: u32, look: &Look) -> u64 {
         // A tile that is behind the others was clean in an earlier round.
-        let (width, gain, latest) = (self.region.width as usize, look.gain(), self.most_samples());
+        let (gain, latest) = (look.gain(), self.most_samples());
         self.noise = Some(level);
         self.halfway.resize(self.pixels.len(), [0.0; 4]);
         if latest >= cap {
             return 0;
         }
         let goal = (2 * latest).max(FEWEST_SAMPLES / 2).min(cap);
-        let bands = self.pixels.par_chunks_mut(width * TILE).zip(self.halfway.par_chunks_mut(width * TILE));
-        let plan_band = |(pixels, halfway): (&mut [Pixel], &mut [[f32; 4]])| {
+        let bands = || self.region.bands(self.part);
+        let bands = (Vec::from_iter(bands()), cut(&mut self.pixels, bands()), cut(&mut self.halfway, bands()));
+        let plan_band = |(band, pixels, halfway): (Band, &mut [Pixel], &mut [[f32; 4]])| {
             let mut expected = 0;
-            for tile in Tile::across(width, pixels.len()) {
+            for tile in Tile::across(band) {
                 if pixels[tile.columns.start].count < latest {
                     continue;
                 }
@@ -65,7 +66,7 @@ impl Film {
             }
             expected
         };
-        bands.map(plan_band).sum()
+        bands.into_par_iter().map(plan_band).sum()
     }
 }
 
@@ -77,8 +78,7 @@ struct Tile {
 }
 
 impl Tile {
-    fn across(band_width: usize, band_area: usize) -> impl Iterator<Item = Self> {
-        let rows = band_area / band_width;
+    fn across(Band { width: band_width, rows }: Band) -> impl Iterator<Item = Self> {
         (0..band_width).step_by(TILE).map(move |x| Self { columns: x..band_width.min(x + TILE), rows, band_width })
     }
 

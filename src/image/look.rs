@@ -17,7 +17,8 @@ pub struct Look {
 }
 
 /// How bright values are fitted between 0 and 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Tonemap {
     /// Clip them.
     #[default]
@@ -29,7 +30,8 @@ pub enum Tonemap {
 }
 
 /// How 8-bit files store values.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Encoding {
     /// With the sRGB curve, as screens expect.
     #[default]

@@ -1,46 +1,68 @@
-//! From a film to a frame: passes, denoising, and the record of the settings.
+//! From a film to a frame: the passes that go with it.
 
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::ops::ControlFlow;
 
-use serde_json::{Value, json};
-
-use super::Renderer;
-use crate::Result;
+use super::{Renderer, Stop};
 use crate::denoise::Denoiser;
 use crate::film::{Film, Region};
 use crate::frame::Frame;
 use crate::image::Image;
 use crate::kernel::host;
+use crate::negative::{Order, Passes, Recipe};
 use crate::pass::Pass;
-use crate::scene::{Camera, Projection, Settings};
+use crate::{Error, Result};
 
 /// Enough to smooth a pass's edges.
 const PASS_SAMPLES: u32 = 64;
 /// The denoiser trusts its guides, and would keep their noise.
 const FEWEST_GUIDE_SAMPLES: u32 = 16;
 
+type Poll<'a> = &'a dyn Fn() -> ControlFlow<()>;
+
 impl Renderer {
     /// A film's image, denoised if there is a denoiser, with these passes.
     pub fn develop(&mut self, film: &Film, passes: &[Pass], denoiser: Option<&Denoiser>) -> Result<Frame> {
-        let guides = denoiser.iter().flat_map(|_| &[Pass::Albedo, Pass::Normal]);
-        let samples = film.most_samples().max(if denoiser.is_some() { FEWEST_GUIDE_SAMPLES } else { 1 });
-        let mut images = BTreeMap::new();
-        for &pass in passes.iter().chain(guides) {
-            if let Entry::Vacant(entry) = images.entry(pass) {
-                entry.insert(self.pass(pass, film.region(), samples)?);
-            }
-        }
-        let mut image = film.image();
-        if let Some(denoiser) = denoiser {
-            image = denoiser.denoise(&image, &images[&Pass::Albedo], &images[&Pass::Normal])?;
-        }
-        images.retain(|pass, _| passes.contains(pass));
-        Ok(Frame { image, passes: images, record: self.record(film, denoiser.is_some()) })
+        let (stop, denoise) = (film.noise.map(Stop::Noise).unwrap_or_default(), denoiser.is_some());
+        let recipe = self.recipe(None, film.region(), stop, passes, denoise)?;
+        let passes = self.passes(film, &recipe, denoise, &|| ControlFlow::Continue(()))?;
+        recipe.develop(film, &passes, denoiser, &recipe.look)
     }
 
     /// An opaque image of a pass. Albedo and normal follow the rays of the image's first `samples`, up to 64.
     pub fn pass(&mut self, pass: Pass, region: Region, samples: u32) -> Result<Image> {
+        let pixels = self.pass_on(Film::new(region), pass, samples, &|| ControlFlow::Continue(()))?;
+        Ok(Image { width: region.width, height: region.height, pixels })
+    }
+
+    pub(crate) fn recipe(
+        &self,
+        scene: Option<&str>,
+        region: Region,
+        stop: Stop,
+        passes: &[Pass],
+        denoise: bool,
+    ) -> Result<Recipe> {
+        let (noise, time) = match stop {
+            Stop::Samples => (None, None),
+            Stop::Noise(level) => (Some(level), None),
+            Stop::Time(limit) => (None, Some(limit)),
+        };
+        Recipe::new(&self.settings, &self.camera, &Order { scene, region, noise, time, passes, denoise })
+    }
+
+    /// The passes that a recipe asks for, and the denoiser's `guides` if they are wanted.
+    pub(crate) fn passes(&mut self, film: &Film, recipe: &Recipe, guides: bool, poll: Poll) -> Result<Passes> {
+        let trace = |pass| {
+            // Where tiles stop on noise, the most that one got differs from part to part.
+            let samples = if film.noise.is_some() { self.settings.samples } else { film.most_samples() };
+            let is_guide = recipe.denoise || !recipe.passes.contains(&pass);
+            let samples = if is_guide { samples.max(FEWEST_GUIDE_SAMPLES) } else { samples };
+            Ok((pass, self.pass_on(film.blank(), pass, samples, poll)?))
+        };
+        recipe.passes_with(guides).into_iter().map(trace).collect()
+    }
+
+    fn pass_on(&mut self, mut film: Film, pass: Pass, samples: u32, poll: Poll) -> Result<Vec<[f32; 4]>> {
         let smooth = samples.clamp(1, PASS_SAMPLES);
         let (view, samples) = match pass {
             Pass::Albedo => (host::VIEW_ALBEDO, smooth),
@@ -50,56 +72,14 @@ impl Renderer {
         };
         let (params, overrides) = (self.packed.params, self.packed.overrides);
         (self.packed.params.view, self.packed.overrides.integrator) = (view, host::INTEGRATOR_VIEW);
-        let mut film = Film::new(region);
-        let result = self.advance(&mut film, samples, |_| ControlFlow::Continue(()));
+        film.aim_at(samples);
+        let stopped = self.trace(&mut film, |_| poll());
         (self.packed.params, self.packed.overrides) = (params, overrides);
-        result?;
-        let mut image = film.image();
-        image.pixels.iter_mut().for_each(|pixel| pixel[3] = 1.0);
-        Ok(image)
-    }
-
-    /// It names no device or time, so that equal images still give equal files.
-    fn record(&self, film: &Film, denoised: bool) -> BTreeMap<String, Value> {
-        let Settings { width, height, max_bounces, seed, integrator, ambient, clamp, transparent, look, .. } =
-            self.settings;
-        let Camera { position, look_at, up, projection, aperture_radius, focus_distance, near, far } = self.camera;
-        let mut camera = json!({
-            "position": position.to_array(),
-            "look_at": look_at.to_array(),
-            "up": up.to_array(),
-            "aperture_radius": aperture_radius,
-            "focus_distance": focus_distance,
-            "near": near,
-            "far": far,
-        });
-        match projection {
-            Projection::Perspective { fov } => camera["fov"] = fov.into(),
-            Projection::Orthographic { height } => camera["height"] = height.into(),
+        if stopped? {
+            return Err(Error::Interrupted);
         }
-        let region = film.region();
-        let fields = [
-            ("version", env!("CARGO_PKG_VERSION").into()),
-            ("width", width.into()),
-            ("height", height.into()),
-            ("region", [region.x, region.y, region.width, region.height].into()),
-            ("samples", film.most_samples().into()),
-            ("noise", film.noise.map(as_typed).into()),
-            ("max_bounces", max_bounces.into()),
-            ("seed", seed.into()),
-            ("integrator", format!("{integrator:?}").to_lowercase().into()),
-            ("ambient", ambient.to_array().map(as_typed).into()),
-            ("clamp", clamp.map(as_typed).into()),
-            ("transparent", transparent.into()),
-            ("exposure", as_typed(look.exposure)),
-            ("denoise", denoised.into()),
-            ("camera", camera),
-        ];
-        fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
+        let mut values = film.means();
+        values.iter_mut().for_each(|pixel| pixel[3] = 1.0);
+        Ok(values)
     }
-}
-
-/// 0.01 rather than 0.009999999776482582.
-fn as_typed(number: f32) -> Value {
-    number.to_string().parse::<f64>().ok().into()
 }

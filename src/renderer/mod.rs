@@ -1,14 +1,16 @@
 //! A scene that is ready to render on a device.
 
 mod develop;
+mod fingerprint;
 mod stop;
 
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 pub use stop::Stop;
 
-use crate::device::Device;
+use crate::device::{Device, DeviceInfo};
 use crate::film::{Film, Region};
 use crate::image::Image;
 use crate::pack::Packed;
@@ -23,6 +25,8 @@ pub struct Renderer {
     settings: Settings,
     camera: Camera,
     timings: Timings,
+    device: DeviceInfo,
+    heap_hash: OnceLock<u64>,
 }
 
 /// How far a call to [`Renderer::advance`] or [`Renderer::finish`] has come, in paths.
@@ -41,7 +45,28 @@ impl Renderer {
         let packed = Packed::new(scene)?;
         let mut timings = Timings { pack: start.elapsed(), ..Timings::default() };
         let tracer = device.tracer(&packed, &mut timings)?;
-        Ok(Self { packed, tracer, settings: scene.settings.clone(), camera: scene.camera.clone(), timings })
+        let (settings, camera) = (scene.settings.clone(), scene.camera.clone());
+        Ok(Self {
+            packed,
+            tracer,
+            settings,
+            camera,
+            timings,
+            device: device.info().clone(),
+            heap_hash: OnceLock::new(),
+        })
+    }
+
+    /// What it renders on.
+    pub fn device(&self) -> &DeviceInfo {
+        &self.device
+    }
+
+    /// Goes on with another device, such as the CPU after [`Error::Gpu`]. Its films stay valid.
+    pub fn move_to(&mut self, device: &Device) -> Result<()> {
+        self.tracer = device.tracer(&self.packed, &mut self.timings)?;
+        self.device = device.info().clone();
+        Ok(())
     }
 
     /// Where the image is taken from.
@@ -83,7 +108,7 @@ impl Renderer {
 
     /// An empty film for the whole image.
     pub fn film(&self) -> Film {
-        Film::new(Region { x: 0, y: 0, width: self.settings.width, height: self.settings.height })
+        Film::new(Region::whole(&self.settings))
     }
 
     /// Brings each pixel of a film up to `samples`, unless `progress` asks to stop.
@@ -105,10 +130,7 @@ impl Renderer {
 
     /// Brings each pixel to its own goal, unless `observer` asks to stop. Returns whether it asked.
     fn trace(&mut self, film: &mut Film, mut observer: impl FnMut(u64) -> ControlFlow<()>) -> Result<bool> {
-        let (Region { x, y, width, height }, image) = (film.region(), &self.settings);
-        if x.saturating_add(width) > image.width || y.saturating_add(height) > image.height {
-            return Err(Error::Invalid(format!("the film reaches outside the {}x{} image", image.width, image.height)));
-        }
+        film.region().check_within(&self.settings)?;
         let mut stopped = false;
         let mut observer = |done| {
             let answer = observer(done);

@@ -7,6 +7,13 @@ use super::{Progress, Renderer};
 use crate::film::Film;
 use crate::{Error, Result};
 
+/// How long a render runs before its length is judged.
+const GLANCE: Duration = Duration::from_secs(1);
+/// The least that a round of a long render takes, so that what comes between rounds costs nothing.
+const ROUND: Duration = Duration::from_secs(8);
+/// The CPU is fastest with this many samples of a pixel side by side.
+const FEWEST_IN_A_ROUND: u32 = 64;
+
 /// When a render ends. No pixel ever gets more than the scene's number of samples, so raise that for the last two.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Stop {
@@ -30,11 +37,35 @@ impl Renderer {
         progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<()> {
         match stop {
-            Stop::Samples => self.advance(film, self.settings.samples, progress),
+            Stop::Samples => self.fill(film, progress),
             Stop::Noise(level) if level > 0.0 => self.clean(film, level, progress),
             Stop::Noise(level) => Err(Error::Invalid(format!("the noise level must be above 0, not {level}"))),
             Stop::Time(limit) => self.spend(film, limit, progress),
         }
+    }
+
+    /// Finishes pixel after pixel, which is fastest. A render that proves long goes on in rounds over the whole
+    /// film, so that it is worth a look whenever it is stopped.
+    fn fill(&mut self, film: &mut Film, mut progress: impl FnMut(Progress) -> ControlFlow<()>) -> Result<()> {
+        let (start, cap) = (Instant::now(), self.settings.samples);
+        film.aim_at(cap);
+        let (total, mut asked) = (film.owed(), false);
+        let in_a_round = |done: u64| done as f64 * ROUND.div_duration_f64(start.elapsed());
+        let stopped = self.trace(film, |done| {
+            asked |= progress(Progress { done, total }).is_break();
+            let is_long = start.elapsed() > GLANCE && done > 0 && total as f64 > 2.0 * in_a_round(done);
+            if asked || is_long { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        while stopped && !asked && film.samples() < cap {
+            film.aim_at(cap);
+            let earlier = total - film.owed();
+            let step = ((in_a_round(earlier) / film.pixels.len() as f64) as u32).clamp(1, cap);
+            film.aim_at((film.samples() + step).next_multiple_of(FEWEST_IN_A_ROUND).min(cap));
+            if self.trace(film, |done| progress(Progress { done: earlier + done, total }))? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn clean(
@@ -65,10 +96,12 @@ impl Renderer {
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<()> {
         let (start, cap) = (Instant::now(), self.settings.samples);
-        let (mut count, mut step, mut earlier) = (film.most_samples(), 1, 0);
-        while step > 0 {
+        let (mut count, mut earlier) = (film.most_samples(), 0);
+        // With samples already, the first round only evens out one that was interrupted.
+        let mut step = u32::from(count == 0);
+        loop {
             let round_start = Instant::now();
-            count = (count + step).min(cap);
+            count += step;
             film.aim_at(count);
             let round = film.owed();
             let observer = |done| {
@@ -77,12 +110,16 @@ impl Renderer {
                 progress(Progress { done, total: total.max(earlier + round) })
             };
             if self.trace(film, observer)? {
-                break;
+                return Ok(());
             }
             earlier += round;
-            step = next_step(step, round_start.elapsed(), limit.saturating_sub(start.elapsed())).min(cap - count);
+            let left = limit.saturating_sub(start.elapsed());
+            step = if step == 0 { u32::from(!left.is_zero()) } else { next_step(step, round_start.elapsed(), left) };
+            step = step.min(cap.saturating_sub(count));
+            if step == 0 {
+                return Ok(());
+            }
         }
-        Ok(())
     }
 }
 

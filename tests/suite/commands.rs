@@ -1,13 +1,13 @@
 //! The `gpurt` binary, run as a user runs it.
 
 use std::fs;
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
 use gpurt::image::Image;
 use libtest_mimic::Trial;
 use serde_json::Value;
-use tempfile::TempDir;
 
+use crate::folder::Folder;
 use crate::harness::{VULKAN, gpu_test, test};
 
 const SMALL: &str = "--backend cpu --width 32 --height 24 --samples 2";
@@ -34,47 +34,6 @@ pub fn trials() -> Vec<Trial> {
         trial!(the_gate_follows_its_baseline, true),
         trial!(names_stay_text, cfg!(unix)),
     ]
-}
-
-/// Where a test's commands run.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gpurt"));
-        command.args(line.split(' ')).current_dir(&self.0);
-        command
-    }
-
-    fn run(&self, line: &str, status: i32) -> Output {
-        let output = self.command(line).output().unwrap();
-        assert_eq!(output.status.code(), Some(status), "{line}: {output:?}");
-        output
-    }
-
-    fn json(&self, line: &str, status: i32) -> Value {
-        serde_json::from_slice(&self.run(&format!("{line} --json"), status).stdout).unwrap()
-    }
-
-    fn complaint(&self, line: &str, status: i32) -> String {
-        String::from_utf8(self.run(line, status).stderr).unwrap()
-    }
-
-    fn text(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn image(&self, name: &str) -> Image {
-        Image::read(self.0.path().join(name)).unwrap()
-    }
 }
 
 fn render_reports_and_pipes(folder: &Folder) {

@@ -3,14 +3,17 @@
 mod agreement;
 #[cfg(feature = "view")]
 mod browser;
+mod checkpoints;
 mod closed_forms;
 mod commands;
+mod folder;
 mod formats;
 mod hard_scenes;
 mod harness;
 mod intersection;
 mod materials;
 mod models;
+mod parts;
 mod quality;
 mod random_scenes;
 mod rounding;
@@ -46,6 +49,7 @@ fn main() -> std::process::ExitCode {
     let _denoiser = gpurt::Denoiser::load();
     let tests = [
         agreement::tests(),
+        checkpoints::tests(),
         closed_forms::tests(),
         commands::trials(),
         formats::tests(),
@@ -53,6 +57,7 @@ fn main() -> std::process::ExitCode {
         intersection::tests(),
         materials::tests(),
         models::tests(),
+        parts::tests(),
         quality::tests(),
         random_scenes::tests(),
         rounding::tests(),

@@ -1,0 +1,58 @@
+//! `gpurt merge`
+
+use std::path::PathBuf;
+
+use gpurt::job::Merged;
+use gpurt::{Denoiser, Result};
+
+use super::output_args::{OutputArgs, refuse};
+use super::scene_args::LookArgs;
+use super::{Status, console};
+
+const EXAMPLES: &str = "\
+Examples:
+  gpurt render room.toml --part 1/2 -o part1.exr    on one machine
+  gpurt render room.toml --part 2/2 -o part2.exr    on another
+  gpurt merge part1.exr part2.exr -o room.png
+  gpurt merge part*.exr -o room.png --denoise --tonemap agx
+
+The image gets the passes, denoising and look that the parts were rendered with, unless a flag says otherwise.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Every part of one image, in any order
+    #[arg(required = true, value_name = "PART.exr")]
+    parts: Vec<PathBuf>,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Remove the noise with Intel Open Image Denoise, which must be installed
+    #[arg(long)]
+    denoise: bool,
+    /// Keep the noise, though the parts were rendered with --denoise
+    #[arg(long, conflicts_with = "denoise")]
+    no_denoise: bool,
+    #[command(flatten)]
+    look: LookArgs,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    let output = &args.output.output;
+    if let Ok(old) = output.canonicalize()
+        && args.parts.iter().any(|part| part.canonicalize().is_ok_and(|part| part == old))
+    {
+        return refuse(&format!("{} is both a part and the output", output.display()));
+    }
+    args.output.check(&[])?;
+    let merged = Merged::read(&args.parts)?;
+    args.output.check(&merged.passes())?;
+    let denoiser = (args.denoise || merged.wants_denoising() && !args.no_denoise).then(Denoiser::load).transpose()?;
+    let look = args.look.apply(merged.look());
+    let frame = merged.develop(denoiser.as_ref(), &look)?;
+    drop(merged);
+    args.output.write(&frame, &look)?;
+    let (width, height, count) = (frame.image.width, frame.image.height, args.parts.len());
+    let parts = if count == 1 { "part" } else { "parts" };
+    console::note(format_args!("{}: {width}x{height}, from {count} {parts}", output.display()));
+    Ok(Status::Done)
+}

@@ -1,0 +1,120 @@
+//! `gpurt render`
+
+mod report;
+mod single;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::ArgPredicate::{self, IsPresent};
+use gpurt::job::Job;
+use gpurt::scene::Scene;
+use gpurt::{Backend, Part, Pass, Region, Result, Stop};
+
+use super::device_args::{BACKENDS, DeviceArgs};
+use super::output_args::OutputArgs;
+use super::scene_args::SceneArgs;
+use super::{Status, one_of};
+
+const EXAMPLES: &str = "\
+Examples:
+  gpurt render                                  the built-in `spheres`, to output.ppm
+  gpurt render cornell -o box.png --samples 256
+  gpurt render room.toml -o room.exr --backend vulkan --aov albedo,normal,depth,id
+  gpurt render car.glb -o car.png --noise 0.01
+  gpurt render cornell -o box.png --time 10 --denoise
+  gpurt render room.toml --part 3/7 -o part3.exr
+  gpurt render whitted -o - --plain | head";
+
+const PASSES: &[(&str, Pass)] = &[
+    (Pass::Albedo.name(), Pass::Albedo),
+    (Pass::Normal.name(), Pass::Normal),
+    (Pass::Depth.name(), Pass::Depth),
+    (Pass::Id.name(), Pass::Id),
+];
+
+/// What `--samples` is under each flag that makes it a cap. A scene's own count would end those renders too soon.
+const DEFAULT_CAPS: [(&str, ArgPredicate, &str); 2] = [("noise", IsPresent, "4096"), ("time", IsPresent, "16777216")];
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("samples", |samples| samples.default_value_ifs(DEFAULT_CAPS)))]
+pub struct Args {
+    /// A scene file, a model file, or a built-in scene: spheres, cornell, whitted
+    #[arg(default_value = Scene::DEFAULT_NAME)]
+    scene: PathBuf,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Render only this window, counted in pixels from the top left
+    #[arg(long, value_name = "X,Y,WIDTH,HEIGHT", value_parser = region)]
+    region: Option<Region>,
+    /// Print the device, the settings and the times as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write these passes: as layers of an EXR, or as files beside any other output
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', ignore_case = true, value_parser = one_of(PASSES))]
+    aov: Vec<Pass>,
+    /// Sample each region until its error is this share of white, such as 0.01; --samples is the cap [default: 4096]
+    #[arg(long, value_name = "LEVEL", value_parser = level, help_heading = "Quality")]
+    noise: Option<f32>,
+    /// Sample for this long; --samples, if given, is the cap
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "noise", help_heading = "Quality")]
+    time: Option<Duration>,
+    /// Remove the noise with Intel Open Image Denoise, which must be installed
+    #[arg(long, help_heading = "Quality")]
+    denoise: bool,
+    /// Save the progress this often, beside the output; the same command goes on from there [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Jobs")]
+    checkpoint_every: Option<Duration>,
+    /// Render one of N shares, K from 1: of an image's pixels, for `gpurt merge`
+    #[arg(long, value_name = "K/N", help_heading = "Jobs")]
+    part: Option<Part>,
+    /// Leave out the images whose files are there already
+    #[arg(long, help_heading = "Jobs")]
+    skip_existing: bool,
+    /// Where to render; `auto` takes a real GPU, else the CPU
+    #[arg(long, value_name = "NAME", default_value = "auto", ignore_case = true, value_parser = one_of(BACKENDS))]
+    #[arg(help_heading = "Device")]
+    backend: Backend,
+    #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
+    overrides: SceneArgs,
+}
+
+pub fn run(args: &Args) -> Result<Status> {
+    args.device.limit_threads()?;
+    single::run(args, &args.scene)
+}
+
+impl Args {
+    fn job(&self) -> Result<Job> {
+        Ok(Job {
+            stop: self.noise.map(Stop::Noise).or(self.time.map(Stop::Time)).unwrap_or_default(),
+            region: self.region,
+            passes: self.aov.clone(),
+            denoise: self.denoise,
+            checkpoint_every: self.checkpoint_every.unwrap_or(Job::default().checkpoint_every),
+            spare_folder: dirs::cache_dir().map(|cache| cache.join("gpurt").join("checkpoints")),
+            fallback: self.device.open_fallback(self.backend)?,
+        })
+    }
+}
+
+fn level(text: &str) -> Result<f32, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|&level| level > 0.0 && level < 1.0)
+        .ok_or("expected a number between 0 and 1, such as 0.01")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or("expected a number of seconds above 0, such as 2.5")
+}
+
+fn region(text: &str) -> Result<Region, &'static str> {
+    match text.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<u32>>>().as_deref() {
+        Some(&[x, y, width, height]) if width > 0 && height > 0 => Ok(Region { x, y, width, height }),
+        _ => Err("expected four whole numbers, such as 100,50,8,8"),
+    }
+}

@@ -1,0 +1,120 @@
+//! Where a render's progress is kept, and found again.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Event, Listener};
+use crate::negative::{Negative, Purpose, Stored};
+use crate::renderer::Renderer;
+use crate::{Error, Result, file};
+
+/// How many renders can have a checkpoint for one output. None ever takes another's name.
+const NAMES: u32 = 9;
+
+#[derive(Default)]
+pub struct Checkpoint {
+    /// The names to save under, the best first.
+    names: Vec<PathBuf>,
+    /// The files that are this render's.
+    held: Vec<PathBuf>,
+    /// What earlier runs traced.
+    pub resumed_paths: u64,
+}
+
+impl Checkpoint {
+    /// Looks beside the output and in the spare folder, and gives `negative` the most progress that is its own.
+    pub fn resume(
+        negative: &mut Negative,
+        renderer: &Renderer,
+        output: Option<&Path>,
+        spare_folder: Option<&Path>,
+        listener: Listener,
+    ) -> Self {
+        let output = output.filter(|output| !file::is_stream(output));
+        // A link such as /dev/stdout is no place for a checkpoint, and the file that it leads to is.
+        let target = output.filter(|output| output.is_symlink()).and_then(|link| link.canonicalize().ok());
+        let output = target.as_deref().or(output);
+        let spare = spare_folder.map(|folder| {
+            let place = std::path::absolute(output.unwrap_or(".".as_ref())).unwrap_or_default();
+            let key = xxh3_64(place.join(negative.recipe.text_of("scene")).as_os_str().as_encoded_bytes());
+            folder.join(format!("{key:016x}"))
+        });
+        let (mut checkpoint, mut source) = (Self::default(), None);
+        for stem in output.into_iter().chain(spare.as_deref()) {
+            let (taken, free): (Vec<_>, Vec<_>) = names(stem).partition(|name| name.symlink_metadata().is_ok());
+            let mut own = None;
+            for name in taken {
+                negative.fingerprint.get_or_insert_with(|| renderer.fingerprint());
+                match read(&name, negative) {
+                    Ok(found) => {
+                        if found.film.paths() > checkpoint.resumed_paths {
+                            checkpoint.resumed_paths = found.film.paths();
+                            (negative.film, negative.spent, source) = (found.film, found.spent, Some(name.clone()));
+                        }
+                        checkpoint.held.push(name.clone());
+                        own.get_or_insert(name);
+                    }
+                    Err(why) => _ = listener(Event::Warning(&format!("{why}; it is not used, and is left as it is"))),
+                }
+            }
+            checkpoint.names.extend(own.or(free.into_iter().next()));
+        }
+        if let Some(source) = source {
+            let mean = checkpoint.resumed_paths as f64 / negative.film.pixels.len() as f64;
+            _ = listener(Event::Note(&format!("going on from {}, at {mean:.1} spp", source.display())));
+        }
+        checkpoint
+    }
+
+    /// Saves under the first name that works, and returns it. The negative must have its fingerprint.
+    pub fn save(&mut self, negative: &Negative) -> Result<&Path> {
+        let mut first_error = None;
+        for name in &self.names {
+            match file::create_folder_of(name).and_then(|()| negative.write(name, false)) {
+                Ok(()) => {
+                    self.held.extend((!self.held.contains(name)).then(|| name.clone()));
+                    return Ok(name);
+                }
+                Err(error) => _ = first_error.get_or_insert(error),
+            }
+        }
+        Err(first_error.unwrap_or(Error::Invalid("there is no free name for a checkpoint; delete the old ones".into())))
+    }
+
+    /// Saves, and adds to `cause` what became of the work.
+    pub fn rescue(&mut self, negative: &Negative, cause: Error) -> Error {
+        let saved = self.save(negative).map(Path::to_owned);
+        match (saved, self.held.last()) {
+            (Ok(checkpoint), _) => Error::Unfinished { cause: cause.into(), checkpoint },
+            (Err(_), Some(earlier)) => {
+                Error::Invalid(format!("{cause}; only earlier progress is saved, in {}", earlier.display()))
+            }
+            (Err(error), None) => Error::Invalid(format!("{cause}; the progress could not be saved: {error}")),
+        }
+    }
+
+    /// Once the work is safe elsewhere.
+    pub fn remove(self) {
+        // One that stays is harmless: the next run would go on from it to the same image.
+        self.held.iter().for_each(|name| _ = fs::remove_file(name));
+        // This clears away the draft of a run that was killed as it saved.
+        self.names.iter().for_each(|name| _ = file::check_writable(name));
+    }
+}
+
+fn names(stem: &Path) -> impl Iterator<Item = PathBuf> {
+    (1..=NAMES).map(|number| match number {
+        1 => stem.with_added_extension("checkpoint.exr"),
+        _ => stem.with_added_extension(format!("checkpoint-{number}.exr")),
+    })
+}
+
+fn read(path: &Path, wanted: &Negative) -> Result<Negative> {
+    let stored = Stored::open(path)?;
+    match stored.identity().difference(wanted.identity(), Purpose::Resume) {
+        Some(difference) => Err(Error::Invalid(format!("{} {difference}", path.display()))),
+        None => stored.read(),
+    }
+}

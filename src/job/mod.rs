@@ -1,0 +1,153 @@
+//! Renders that keep their work: with checkpoints, or in parts for several machines.
+//!
+//! ```no_run
+//! use std::{ops::ControlFlow, path::Path};
+//! use gpurt::{Device, image::Format, job::{Event, Job}, scene::Scene};
+//!
+//! let (job, output) = (Job::default(), Path::new("box.png"));
+//! let listener = |_: Event| ControlFlow::Continue(());
+//! let mut renderer = job.prepare(&Device::open(&Default::default())?, &Scene::load("cornell")?.scene, &listener)?;
+//! let rendered = job.render(&mut renderer, "cornell", Some(output), &listener)?;
+//! rendered.deliver(None, &|frame, look| frame.write(output, Format::Png, look))?;
+//! # Ok::<(), gpurt::Error>(())
+//! ```
+
+mod checkpoint;
+mod rendered;
+mod run;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use rendered::{Rendered, Summary};
+
+use self::run::Run;
+use crate::device::Device;
+use crate::film::{Part, Region};
+pub use crate::negative::Merged;
+use crate::negative::{Negative, Purpose, Stored};
+use crate::pass::Pass;
+use crate::renderer::{Renderer, Stop};
+use crate::scene::Scene;
+use crate::{Error, Result};
+
+/// How to render an image, beyond what its scene says.
+#[derive(Clone)]
+pub struct Job {
+    /// When it is finished. A time counts over all runs.
+    pub stop: Stop,
+    /// A window of the image, or all of it if `None`.
+    pub region: Option<Region>,
+    /// What to deliver besides the image.
+    pub passes: Vec<Pass>,
+    /// Whether the image is to be denoised, which takes more passes.
+    pub denoise: bool,
+    /// How often the progress is saved.
+    pub checkpoint_every: Duration,
+    /// Takes the checkpoints that cannot go beside the output, as when that is a pipe or its disk is full.
+    pub spare_folder: Option<PathBuf>,
+    /// Takes over after [`Error::Gpu`].
+    pub fallback: Option<Device>,
+}
+
+/// What a job tells its [`Listener`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// The share of the work that is done. It comes many times a second, and an answer of `Break` interrupts the job.
+    Progress(f64),
+    /// Something to know, as a complete message.
+    Note(&'a str),
+    /// Something went wrong, and the job goes on.
+    Warning(&'a str),
+}
+
+/// Hears how a job is going, perhaps from several threads.
+pub type Listener<'a> = &'a (dyn Fn(Event) -> ControlFlow<()> + Sync);
+
+impl Default for Job {
+    fn default() -> Self {
+        Self {
+            stop: Stop::Samples,
+            region: None,
+            passes: Vec::new(),
+            denoise: false,
+            checkpoint_every: Duration::from_secs(60),
+            spare_folder: None,
+            fallback: None,
+        }
+    }
+}
+
+impl Job {
+    /// What records and messages call the scene at `path`.
+    pub fn name_of(path: &Path) -> String {
+        path.file_name().unwrap_or_default().to_string_lossy().into()
+    }
+
+    /// A renderer on `device`, or on the fallback if a GPU cannot take the scene.
+    pub fn prepare(&self, device: &Device, scene: &Scene, listener: Listener) -> Result<Renderer> {
+        self.region.map_or(Ok(()), |region| region.check_within(&scene.settings))?;
+        match (Renderer::new(device, scene), &self.fallback) {
+            (Err(Error::Gpu(why)), Some(fallback)) => {
+                announce_fallback(&why, fallback, listener);
+                Renderer::new(fallback, scene)
+            }
+            (result, _) => result,
+        }
+    }
+
+    /// Renders an image that is bound for `output`, going on from its checkpoint if there is one.
+    ///
+    /// `scene` is a name for records and messages. After an error or an interruption the progress is saved, and
+    /// [`Error::Unfinished`] says where. A checkpoint that is damaged or of another render is left, with a warning.
+    pub fn render(
+        &self,
+        renderer: &mut Renderer,
+        scene: &str,
+        output: Option<&Path>,
+        listener: Listener,
+    ) -> Result<Rendered> {
+        let negative = self.blank(renderer, scene, Part::WHOLE)?;
+        Run::resume(self, renderer, negative, output, listener).finish(self.denoise)
+    }
+
+    /// As [`Job::render`], for one share of the pixels, which it writes to an EXR file for [`Merged::read`].
+    pub fn render_part(
+        &self,
+        renderer: &mut Renderer,
+        scene: &str,
+        part: Part,
+        output: &Path,
+        listener: Listener,
+    ) -> Result<Summary> {
+        if matches!(self.stop, Stop::Time(_)) {
+            return Err(Error::Invalid(
+                "parts cannot stop on time, as each would get another number of samples".into(),
+            ));
+        }
+        let negative = self.identified(renderer, scene, part)?;
+        Run::resume(self, renderer, negative, Some(output), listener).finish(true)?.write_part(output)
+    }
+
+    /// Whether `path` already holds, undamaged, what [`Job::render_part`] would write.
+    pub fn has_part(&self, renderer: &Renderer, scene: &str, part: Part, path: &Path) -> Result<bool> {
+        let wanted = self.identified(renderer, scene, part)?;
+        let fits = |stored: &Stored| stored.identity().difference(wanted.identity(), Purpose::Reuse).is_none();
+        Ok(Stored::open(path).is_ok_and(|stored| stored.is_finished() && fits(&stored) && stored.read().is_ok()))
+    }
+
+    fn blank(&self, renderer: &Renderer, scene: &str, part: Part) -> Result<Negative> {
+        let region = self.region.unwrap_or(Region::whole(renderer.settings()));
+        Ok(Negative::blank(renderer.recipe(Some(scene), region, self.stop, &self.passes, self.denoise)?, part))
+    }
+
+    fn identified(&self, renderer: &Renderer, scene: &str, part: Part) -> Result<Negative> {
+        Ok(Negative { fingerprint: Some(renderer.fingerprint()), ..self.blank(renderer, scene, part)? })
+    }
+}
+
+fn announce_fallback(why: &str, fallback: &Device, listener: Listener) {
+    _ = listener(Event::Warning(&format!("{why}; carrying on with the {} backend", fallback.info().backend)));
+}

@@ -1,0 +1,110 @@
+//! An image between its last ray and its file.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::checkpoint::Checkpoint;
+use crate::denoise::Denoiser;
+use crate::device::DeviceInfo;
+use crate::film::Region;
+use crate::frame::Frame;
+use crate::image::Look;
+use crate::negative::Negative;
+use crate::renderer::Renderer;
+use crate::scene::Settings;
+use crate::{Error, Result};
+
+/// A finished render that is not yet safe. It needs no renderer, so another thread can deliver it.
+#[must_use]
+pub struct Rendered {
+    pub(super) negative: Negative,
+    pub(super) checkpoint: Checkpoint,
+    pub(super) summary: Summary,
+}
+
+/// What went into an image, or into a part of one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Summary {
+    /// What finished it.
+    pub device: DeviceInfo,
+    /// The scene's settings.
+    pub settings: Settings,
+    /// The window of the image.
+    pub region: Region,
+    /// The fewest and the most samples that a pixel got.
+    pub samples: [u32; 2],
+    /// Of the region, or of a part's share of it.
+    pub pixels: u64,
+    /// Over all runs.
+    pub paths: u64,
+    /// Those of `paths` that came from a checkpoint.
+    pub resumed_paths: u64,
+    /// Over all runs.
+    pub rays: u64,
+    /// After [`crate::Stop::Noise`], the share of the pixels that reached the cap and are still noisy.
+    pub noisy_share: Option<f64>,
+    /// In this run, with its checkpoints.
+    pub render_time: Duration,
+    /// For passes and denoising.
+    pub develop_time: Duration,
+    /// For encoding and writing.
+    pub write_time: Duration,
+}
+
+impl Summary {
+    pub(super) fn of(Negative { film, recipe, .. }: &Negative, renderer: &Renderer) -> Self {
+        let (mut fewest, mut most, mut paths) = (u32::MAX, 0, 0);
+        for count in film.pixels.iter().map(|pixel| pixel.count) {
+            (fewest, most, paths) = (fewest.min(count), most.max(count), paths + u64::from(count));
+        }
+        Self {
+            device: renderer.device().clone(),
+            settings: renderer.settings().clone(),
+            region: film.region(),
+            samples: [fewest.min(most), most],
+            pixels: film.pixels.len() as u64,
+            paths,
+            resumed_paths: 0,
+            rays: film.rays(),
+            noisy_share: film.noise.map(|level| film.share_noisier_than(level, &recipe.look)),
+            render_time: Duration::ZERO,
+            develop_time: Duration::ZERO,
+            write_time: Duration::ZERO,
+        }
+    }
+}
+
+impl Rendered {
+    /// Develops the frame and hands it to `write`. Success removes the checkpoint, and failure saves one.
+    ///
+    /// There must be a denoiser if the job asked for denoising. Otherwise it is not used.
+    pub fn deliver(
+        mut self,
+        denoiser: Option<&Denoiser>,
+        write: &dyn Fn(&Frame, &Look) -> Result<()>,
+    ) -> Result<Summary> {
+        let (start, Negative { recipe, film, passes, .. }) = (Instant::now(), &self.negative);
+        let frame = match denoiser {
+            None if recipe.denoise => Err(Error::Invalid("the job asked for denoising, and has no denoiser".into())),
+            _ => recipe.develop(film, passes, denoiser.filter(|_| recipe.denoise), &recipe.look),
+        };
+        self.summary.develop_time += start.elapsed();
+        self.conclude(|negative| write(&frame?, &negative.recipe.look))
+    }
+
+    pub(super) fn write_part(self, path: &Path) -> Result<Summary> {
+        self.conclude(|negative| negative.write(path, true))
+    }
+
+    fn conclude(mut self, write: impl FnOnce(&Negative) -> Result<()>) -> Result<Summary> {
+        let start = Instant::now();
+        match write(&self.negative) {
+            Ok(()) => self.checkpoint.remove(),
+            // A render that is too quick to be worth keeping has no fingerprint.
+            Err(cause) if self.negative.fingerprint.is_none() => return Err(cause),
+            Err(cause) => return Err(self.checkpoint.rescue(&self.negative, cause)),
+        }
+        Ok(Summary { write_time: start.elapsed(), ..self.summary })
+    }
+}

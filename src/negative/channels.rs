@@ -1,0 +1,82 @@
+//! A negative's values as named channels of 32 bits, whatever their layout in memory.
+
+use super::{Negative, Recipe};
+use crate::film::mean;
+use crate::pass::Pass;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Channel {
+    /// For people to look at. Nothing reads it back.
+    Mean(usize),
+    Sum(usize),
+    Excess(usize),
+    Halfway(usize),
+    Count,
+    Goal,
+    Pass(Pass, usize),
+}
+
+impl Channel {
+    /// The channels of a file, in the order of their names, as EXR requires.
+    pub fn list(recipe: &Recipe, finished: bool) -> Vec<(String, Self)> {
+        let mut list = vec![("state.count".into(), Self::Count), ("state.goal".into(), Self::Goal)];
+        for (index, letter) in ["R", "G", "B", "A"].into_iter().enumerate() {
+            list.push((letter.into(), Self::Mean(index)));
+            list.push((format!("state.sum{index}"), Self::Sum(index)));
+            list.extend((index < 3).then(|| (format!("state.excess{index}"), Self::Excess(index))));
+            list.extend(recipe.noise.map(|_| (format!("state.halfway{index}"), Self::Halfway(index))));
+        }
+        for pass in recipe.passes_with(true).into_iter().filter(|_| finished) {
+            list.extend(pass.channels().iter().zip(0..).map(|(&name, index)| (name.into(), Self::Pass(pass, index))));
+        }
+        list.sort_by(|(one, _), (other, _)| one.cmp(other));
+        list
+    }
+
+    pub fn is_float(self) -> bool {
+        !matches!(self, Self::Count | Self::Goal)
+    }
+
+    /// Copies out its bits, for the pixels from `start` on.
+    pub fn get(self, negative: &Negative, start: usize, words: &mut [u32]) {
+        fn copy<T>(words: &mut [u32], values: &[T], word: impl Fn(&T) -> u32) {
+            words.iter_mut().zip(values).for_each(|(slot, value)| *slot = word(value));
+        }
+        let (pixels, halfway) = (&negative.film.pixels[start..], negative.film.halfway.get(start..));
+        match self {
+            Self::Mean(index) => copy(words, pixels, |pixel| mean(pixel)[index].to_bits()),
+            Self::Sum(index) => copy(words, pixels, |pixel| pixel.sum[index].to_bits()),
+            Self::Excess(index) => copy(words, pixels, |pixel| pixel.excess[index].to_bits()),
+            Self::Halfway(index) => copy(words, halfway.unwrap_or_default(), |value| value[index].to_bits()),
+            Self::Count => copy(words, pixels, |pixel| pixel.count),
+            Self::Goal => copy(words, pixels, |pixel| pixel.goal),
+            Self::Pass(pass, index) => copy(words, &negative.passes[&pass][start..], |value| value[index].to_bits()),
+        }
+    }
+
+    /// Undoes [`Channel::get`].
+    pub fn set(self, negative: &mut Negative, start: usize, words: &[u32]) {
+        fn copy<T>(values: &mut [T], words: &[u32], set: impl Fn(&mut T, u32)) {
+            values.iter_mut().zip(words).for_each(|(value, &word)| set(value, word));
+        }
+        let (film, float) = (&mut negative.film, f32::from_bits);
+        let (count, pixels) = (film.pixels.len(), &mut film.pixels[start..]);
+        match self {
+            Self::Mean(_) => {}
+            Self::Sum(index) => copy(pixels, words, |pixel, word| pixel.sum[index] = float(word)),
+            Self::Excess(index) => copy(pixels, words, |pixel, word| pixel.excess[index] = float(word)),
+            Self::Count => copy(pixels, words, |pixel, word| pixel.count = word),
+            Self::Goal => copy(pixels, words, |pixel, word| pixel.goal = word),
+            Self::Halfway(index) => {
+                film.halfway.resize(count, [0.0; 4]);
+                copy(&mut film.halfway[start..], words, |value, word| value[index] = float(word));
+            }
+            Self::Pass(pass, index) => {
+                let values = negative.passes.entry(pass).or_insert_with(|| vec![[1.0; 4]; count]);
+                // A pass of one channel is grey.
+                let targets = if pass.channels().len() == 1 { 0..3 } else { index..index + 1 };
+                copy(&mut values[start..], words, |value, word| value[targets.clone()].fill(float(word)));
+            }
+        }
+    }
+}

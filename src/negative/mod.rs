@@ -1,0 +1,90 @@
+//! A render before denoising and tone mapping, which needs no scene any more. Checkpoints and parts are its files.
+
+mod channels;
+mod file;
+mod merge;
+mod recipe;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use file::Stored;
+pub use merge::Merged;
+pub use recipe::{Order, Purpose, Recipe};
+use serde::{Deserialize, Serialize};
+
+use crate::film::{Film, Part};
+use crate::pass::Pass;
+
+/// For each pass, a value for each pixel of a film.
+pub type Passes = BTreeMap<Pass, Vec<[f32; 4]>>;
+
+pub struct Negative {
+    pub recipe: Recipe,
+    /// Found only when a file needs it.
+    pub fingerprint: Option<Fingerprint>,
+    pub film: Film,
+    /// Empty until the film is finished.
+    pub passes: Passes,
+    /// In tracing the film, over all runs.
+    pub spent: Duration,
+}
+
+/// Hashes of what decides a render's samples.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// The packed scene.
+    pub scene: String,
+    /// The code that samples it.
+    pub kernel: String,
+}
+
+/// What two negatives must share for their pixels to belong together.
+#[derive(Clone, Copy)]
+pub struct Identity<'a> {
+    recipe: &'a Recipe,
+    fingerprint: Option<&'a Fingerprint>,
+    part: Part,
+}
+
+impl Negative {
+    pub fn blank(recipe: Recipe, part: Part) -> Self {
+        let mut film = Film::of_part(recipe.region, part);
+        film.noise = recipe.noise;
+        Self { recipe, fingerprint: None, film, passes: Passes::new(), spent: Duration::ZERO }
+    }
+
+    pub fn identity(&self) -> Identity<'_> {
+        Identity { recipe: &self.recipe, fingerprint: self.fingerprint.as_ref(), part: self.film.part() }
+    }
+}
+
+impl Identity<'_> {
+    /// How it differs from `wanted`, in words that can follow a file's name.
+    pub fn difference(self, wanted: Self, purpose: Purpose) -> Option<String> {
+        let (Some(ours), Some(theirs)) = (self.fingerprint, wanted.fingerprint) else {
+            return Some("does not say what it was rendered from".into());
+        };
+        let text = |key| [self, wanted].map(|it| it.recipe.text_of(key));
+        let ([version, wanted_version], [name, wanted_name]) = (text("version"), text("scene"));
+        if ours.kernel != theirs.kernel {
+            return Some(format!("is from another build of gpurt ({version}), which samples differently"));
+        }
+        if ours.scene != theirs.scene && name != wanted_name {
+            return Some(format!("is of another scene: {name}, not {wanted_name}"));
+        }
+        let others_count = self.part.count() != wanted.part.count();
+        if others_count || purpose != Purpose::Merge && self.part != wanted.part {
+            return Some(match purpose {
+                Purpose::Merge => format!("is one of {} parts, not of {}", self.part.count(), wanted.part.count()),
+                _ => format!("is part {}, not {}", self.part, wanted.part),
+            });
+        }
+        self.recipe.difference(wanted.recipe, purpose).or_else(|| {
+            (ours.scene != theirs.scene).then(|| match version == wanted_version {
+                true => format!("is of another version of the scene {name}, or of a file that it uses"),
+                false => format!("is of another version of the scene {name}, or gpurt {version} packed it differently"),
+            })
+        })
+    }
+}
