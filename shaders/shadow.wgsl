@@ -12,19 +12,23 @@ fn carries_light(shadow: Shadow) -> bool {
   return max(largest(shadow.light.xyz), shadow.light.w) > 0.0;
 }
 
-// Dims a shadow's light by the surface that it has hit, and moves its ray on.
 fn cross_surface(shadow: ptr<function, Shadow>, hit: Hit) {
   var passed = vec3f();
   if HAS_SEE_THROUGH && !has(load_object(hit.object).flags, OBJECT_OPAQUE) {
-    passed = transmittance(shadow.ray, hit);
+    let surface = surface_at(shadow.ray, hit);
+    passed = transmittance(shadow.ray, hit, surface, shading_at(hit, surface));
   }
+  dim_shadow(shadow, hit, passed);
+}
+
+// Dims a shadow's light at the surface that it has hit, and moves its ray on.
+fn dim_shadow(shadow: ptr<function, Shadow>, hit: Hit, passed: vec3f) {
   shadow.light *= vec4f(passed, average(passed));
   shadow.ray.after = hit;
 }
 
-fn transmittance(ray: Ray, hit: Hit) -> vec3f {
-  var surface = surface_at(ray, hit);
-  var shading = shading_at(hit, surface);
+fn transmittance(ray: Ray, hit: Hit, surface: Surface, as_made: Shading) -> vec3f {
+  var shading = as_made;
   var inside = vec3f(1.0);
   if INTEGRATOR == INTEGRATOR_WHITTED {
     // Whitted's shadow rays treat all glass as smooth, thin walls.

@@ -1,8 +1,8 @@
 // A sample as three steps, which each backend schedules in its own way:
 //
-//   start_path; then until the path is done: trace its ray, advance, trace the shadow; then add_sample.
+//   start_path; then until the path is done: trace its ray, escape or shade, trace the shadow; then add_sample.
 //
-// A sample's light is the sum of what each `advance` gathers and what is left of its shadow, in that order.
+// A sample's light is the sum of what each step gathers and what is left of its shadow, in that order.
 
 struct Gathered {
   light: vec4f,
@@ -31,13 +31,6 @@ fn start_path(position: u32, sample: u32, slot: u32) -> Path {
   return path;
 }
 
-fn advance(path: ptr<function, Path>, hit: Hit) -> Gathered {
-  if hit.object == NOTHING {
-    return Gathered(escape(path), Shadow());
-  }
-  return shade(path, hit);
-}
-
 fn escape(path: ptr<function, Path>) -> vec4f {
   var light = backdrop(*path);
   if INTEGRATOR == INTEGRATOR_VIEW {
@@ -48,11 +41,14 @@ fn escape(path: ptr<function, Path>) -> vec4f {
 }
 
 fn shade(path: ptr<function, Path>, hit: Hit) -> Gathered {
+  let surface = surface_at(path.ray, hit);
+  return shade_surface(path, hit, surface, shading_at(hit, surface));
+}
+
+fn shade_surface(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
   if HAS_SPECULAR && path.medium != 0u {
     path.throughput *= survives_medium(path.medium, hit.distance - path.ray.after.distance);
   }
-  let surface = surface_at(path.ray, hit);
-  let shading = shading_at(hit, surface);
   var gathered = Gathered();
   if is_absent(path, hit, surface, shading) {
     path.ray.after = hit;

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::num::NonZero;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::cpu::CpuTracer;
-use crate::gpu::{self, Gpu, GpuTracer, GpuTuning};
+use crate::gpu::{self, Fault, Gpu, GpuTracer, GpuTuning};
 use crate::kernel::InstructionSet;
 use crate::pack::Packed;
 use crate::tracer::{Timings, Tracer};
@@ -42,6 +44,8 @@ pub struct DeviceOptions {
     pub instruction_set: Option<InstructionSet>,
     /// The GPU backend's choices.
     pub gpu: GpuTuning,
+    /// A folder of your own that keeps up to 64 MiB of Vulkan's compiled kernels. Nothing is written if `None`.
+    pub kernel_cache: Option<PathBuf>,
 }
 
 /// What a device is.
@@ -149,6 +153,22 @@ impl Device {
         Self::gpu(&find_adapter(options)?, options)
     }
 
+    /// Renders on an application's own wgpu device. Of the options, `gpu` and `kernel_cache` count.
+    ///
+    /// wgpu's default limits are enough. The bits are the CPU's only on Vulkan, with the features of
+    /// [`Self::wgpu_descriptor`]: see [`Self::is_exact`]. The device's error handlers and its callback for a loss stay
+    /// the application's, and gpurt's own errors come back as values. A render polls the device.
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue, options: &DeviceOptions) -> Result<Self> {
+        let info = DeviceInfo::of(&device.adapter_info());
+        let gpu = Gpu::new(device, queue, options.gpu, options.kernel_cache.clone())?;
+        Ok(Self { info, kind: Kind::Gpu(Arc::new(gpu)) })
+    }
+
+    /// The features and limits that serve gpurt best on an adapter. Add your own to them.
+    pub fn wgpu_descriptor(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static> {
+        gpu::descriptor(adapter)
+    }
+
     /// What it is.
     pub fn info(&self) -> &DeviceInfo {
         &self.info
@@ -158,7 +178,23 @@ impl Device {
     pub fn arithmetic(&self) -> Option<gpu::Arithmetic> {
         match &self.kind {
             Kind::Cpu { .. } => None,
-            Kind::Gpu(gpu) => Some(gpu.arithmetic),
+            Kind::Gpu(gpu) => Some(gpu.compiler.rounding.arithmetic),
+        }
+    }
+
+    /// Whether it gives the CPU's bits: it is the CPU, or Vulkan that a probe has found to round alike.
+    pub fn is_exact(&self) -> bool {
+        match &self.kind {
+            Kind::Cpu { .. } => true,
+            Kind::Gpu(gpu) => gpu.is_exact,
+        }
+    }
+
+    /// For tests: spoils some of a GPU's coming submissions, of which the next is 0.
+    #[doc(hidden)]
+    pub fn plant_fault(&self, fault: Fault, submissions: Range<u32>) {
+        if let Kind::Gpu(gpu) = &self.kind {
+            gpu.context.plant_fault(fault, submissions);
         }
     }
 
@@ -172,10 +208,9 @@ impl Device {
     }
 
     fn gpu(adapter: &wgpu::Adapter, options: &DeviceOptions) -> Result<Self> {
-        Ok(Self {
-            info: DeviceInfo::of(&adapter.get_info()),
-            kind: Kind::Gpu(Arc::new(Gpu::open(adapter, options.gpu)?)),
-        })
+        let (device, queue) = pollster::block_on(adapter.request_device(&Self::wgpu_descriptor(adapter)))
+            .map_err(|error| Error::Unavailable(format!("cannot open {}: {error}", adapter.get_info().name)))?;
+        Self::from_wgpu(device, queue, options)
     }
 
     pub(crate) fn tracer(&self, scene: &Packed, timings: &mut Timings) -> Result<Box<dyn Tracer>> {

@@ -32,9 +32,12 @@ pub use error::{Error, Result};
 pub use film::{Film, Part, Region};
 pub use frame::Frame;
 pub use glam;
+#[doc(hidden)]
+pub use gpu::Fault;
 pub use gpu::{Arithmetic, GpuTuning};
 pub use kernel::InstructionSet;
 pub use pass::Pass;
 pub use renderer::{Progress, Renderer, Stop};
 pub use sources::Sources;
 pub use tracer::Timings;
+pub use wgpu;

@@ -45,10 +45,12 @@ fn keep_corrections() {
   _ = corrected_sqrt_vec4(corrected_divide_vec4(vec4f(1.0), vec4f(1.0)));
 }
 
-// Replaces the operands x and y in each row of work memory with x / y and sqrt(x).
+// Replaces the operands x and y in each row of work memory with results that show how the adapter rounds.
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn probe(@builtin(global_invocation_id) id: vec3u) {
   keep_corrections();
   let operands = bitcast<vec4f>(work_row(id.x, 0u));
-  set_work_row(id.x, 0u, bitcast<vec4u>(vec4f(operands.x / operands.y, sqrt(operands.x), 0.0, 0.0)));
+  let x = operands.x;
+  let y = operands.y;
+  set_work_row(id.x, 0u, bitcast<vec4u>(vec4f(x / y, sqrt(x), x * y + x, (x + y) - x)));
 }

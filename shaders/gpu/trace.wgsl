@@ -20,7 +20,10 @@ var<private> steps: u32;
 // byte, above their parent's mask of inner children. Leaf entries have the other three.
 alias Group = vec2u;
 
-// The first hit. A shadow ray may get any opaque one in its place.
+// A local variable would be zeroed for each ray.
+var<private> stack: array<Group, WALK_STACK>;
+
+// The first hit. A shadow ray may get any opaque one in its place. The kernel knows of trees through this alone.
 fn trace(ray: Ray, is_shadow: bool) -> Hit {
   var best = miss_of(ray);
   for (var i = 0u; i < params.loose_count; i++) {
@@ -32,7 +35,6 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
     return best;
   }
 
-  var stack: array<Group, WALK_STACK>;
   var height = 0u;
   // The instance that the walk is in, and the stack's height when it went in.
   var instance = NOTHING;

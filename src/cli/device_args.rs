@@ -1,6 +1,7 @@
 //! The flags that choose and tune a device. `--backend` is each command's own, since some take a list.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use gpurt::{Arithmetic, Backend, Device, DeviceOptions, Error, GpuTuning, InstructionSet, Result};
 
@@ -16,6 +17,7 @@ pub const BACKENDS: &[(&str, Backend)] = &[
 ];
 const ARITHMETICS: &[(&str, Arithmetic)] =
     &[("plain", Arithmetic::Plain), ("exact", Arithmetic::Exact), ("corrected", Arithmetic::Corrected)];
+const SHADOW_RAYS: &[(&str, Mixed)] = &[("apart", false), ("mixed", true)];
 const INSTRUCTION_SETS: &[(&str, InstructionSet)] =
     &[("baseline", InstructionSet::Baseline), ("avx2", InstructionSet::Avx2), ("avx512", InstructionSet::Avx512)];
 
@@ -37,10 +39,25 @@ pub struct DeviceArgs {
     /// The most steps that a GPU invocation takes in one dispatch
     #[arg(long, value_name = "N", default_value_t = GpuTuning::default().step_budget)]
     step_budget: u32,
+    /// Dispatches that are queued on a GPU at once
+    #[arg(long, value_name = "N", default_value_t = GpuTuning::default().queue_depth)]
+    queue_depth: u32,
+    /// Whether a GPU's invocations trace shadow rays beside other rays, or all take turns at each kind
+    #[arg(long, value_name = "NAME", default_value = "apart", ignore_case = true, value_parser = one_of(SHADOW_RAYS))]
+    shadow_rays: Mixed,
     /// How closely Vulkan is held to the CPU's rounding [default: exact, or corrected where a probe shows the need]
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = one_of(ARITHMETICS))]
     arithmetic: Option<Arithmetic>,
+    /// Where Vulkan's compiled kernels are kept [default: gpurt/kernels in your cache folder]
+    #[arg(long, value_name = "FOLDER")]
+    kernel_cache: Option<PathBuf>,
+    /// Keep no compiled kernels
+    #[arg(long, conflicts_with = "kernel_cache")]
+    no_kernel_cache: bool,
 }
+
+/// clap would make a switch of a plain `bool`.
+type Mixed = bool;
 
 impl DeviceArgs {
     /// Holds loading and encoding to `--threads` too. Call it once, before either.
@@ -71,21 +88,29 @@ impl DeviceArgs {
 
     /// The choices in force on a GPU, in words. Those of the CPU are in its name.
     pub fn tuning(&self, device: &Device) -> String {
-        let Self { workgroup_size, step_budget, .. } = self;
+        let Self { workgroup_size, step_budget, queue_depth, .. } = self;
+        let (shadow_rays, _) = SHADOW_RAYS[usize::from(self.shadow_rays)];
         let arithmetic = ARITHMETICS.iter().find(|&&(_, arithmetic)| Some(arithmetic) == device.arithmetic());
         arithmetic.map_or(String::new(), |(name, _)| {
-            format!("workgroup size {workgroup_size}, step budget {step_budget}, {name} arithmetic")
+            format!(
+                "workgroup size {workgroup_size}, step budget {step_budget}, queue depth {queue_depth}, \
+                 shadow rays {shadow_rays}, {name} arithmetic"
+            )
         })
     }
 
     fn options(&self, backend: Backend) -> DeviceOptions {
-        let Self { workgroup_size, step_budget, arithmetic, instruction_set, .. } = *self;
+        let Self {
+            workgroup_size, step_budget, queue_depth, shadow_rays: mix_rays, arithmetic, instruction_set, ..
+        } = *self;
+        let usual_cache = || Some(dirs::cache_dir()?.join("gpurt").join("kernels"));
         DeviceOptions {
             backend,
             adapter: self.adapter.clone(),
             threads: self.threads.and_then(|threads| NonZero::new(threads.into())),
             instruction_set,
-            gpu: GpuTuning { workgroup_size, step_budget, arithmetic, ..GpuTuning::default() },
+            gpu: GpuTuning { workgroup_size, step_budget, queue_depth, mix_rays, arithmetic, ..GpuTuning::default() },
+            kernel_cache: self.kernel_cache.clone().or_else(usual_cache).filter(|_| !self.no_kernel_cache),
         }
     }
 }

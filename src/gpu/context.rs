@@ -1,190 +1,82 @@
-//! An open adapter: its kernels, its buffers, and its errors as values.
+//! A device's buffers and submissions, with its errors as values.
 
-use std::collections::HashMap;
+use std::fmt::Display;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use wgpu::wgc;
 
-use super::{Arithmetic, GpuTuning, probe, spirv};
-use crate::kernel::WGSL;
-use crate::kernel::host::{MAX_PAGES, Overrides};
 use crate::{Error, Result};
 
-/// The parameters and the batch; then the report and work memory; then the pages of the heap.
-const UNIFORMS: u32 = 2;
-const WRITABLE: u32 = 2;
-pub const BINDINGS: usize = (UNIFORMS + WRITABLE + MAX_PAGES) as usize;
-
-/// The adapters that can run the kernel, the best first.
-pub fn adapters(backends: wgpu::Backends) -> Vec<wgpu::Adapter> {
-    use wgpu::DeviceType::{Cpu, DiscreteGpu, IntegratedGpu, Other, VirtualGpu};
-    let flags = wgpu::InstanceFlags::empty().with_env();
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends,
-        flags,
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(backends));
-    adapters
-        .retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS));
-    adapters.sort_by_key(|adapter| {
-        let info = adapter.get_info();
-        let rank =
-            [DiscreteGpu, IntegratedGpu, VirtualGpu, Other, Cpu].iter().position(|kind| *kind == info.device_type);
-        (rank, info.backend != wgpu::Backend::Vulkan, info.backend == wgpu::Backend::Gl)
-    });
-    adapters
-}
-
-pub struct Gpu {
+pub struct Context {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
-    pub tuning: GpuTuning,
-    pub arithmetic: Arithmetic,
-    /// Corrections cannot rely on `fma`.
-    pub split_products: bool,
-    bindings: wgpu::BindGroupLayout,
-    shader: (naga::Module, ModuleInfo),
-    pipelines: Mutex<HashMap<Overrides, wgpu::ComputePipeline>>,
+    /// wgpu's own `poll` panics on a lost device. The layer below it returns an error.
+    core: (Arc<wgc::device::Device>, Arc<wgc::device::queue::Queue>),
     /// GL has one context, and wgpu panics if a thread has to wait long for it.
     turn: Option<Mutex<()>>,
-    /// The first thing that wgpu reported as wrong.
-    failure: Arc<OnceLock<String>>,
+    next_serial: AtomicU32,
+    planted: Mutex<Option<(Fault, Range<u32>)>>,
 }
 
-impl Gpu {
-    pub fn open(adapter: &wgpu::Adapter, tuning: GpuTuning) -> Result<Self> {
-        let (name, limits) = (adapter.get_info().name, adapter.limits());
-        if limits.max_storage_buffers_per_shader_stage < WRITABLE + MAX_PAGES {
-            return Err(Error::Unavailable(format!(
-                "{name} has fewer than the {} storage buffers that the kernel needs",
-                WRITABLE + MAX_PAGES
-            )));
-        }
-        let widest = limits.max_compute_workgroup_size_x.min(limits.max_compute_invocations_per_workgroup);
-        if !(1..=widest).contains(&tuning.workgroup_size) || tuning.step_budget == 0 {
-            return Err(Error::Invalid(format!(
-                "{name} needs a workgroup size from 1 to {widest}, and a step budget above 0"
-            )));
-        }
-        let exact = adapter.get_info().backend == wgpu::Backend::Vulkan
-            && adapter.features().contains(wgpu::Features::PASSTHROUGH_SHADERS);
-        // Lavapipe compiles uniforms' values into a shader, anew for each dispatch.
-        let avoid_uniforms = exact
-            && adapter.get_info().device_type == wgpu::DeviceType::Cpu
-            && limits.max_storage_buffers_per_shader_stage >= BINDINGS as u32;
-        let wanted = wgpu::Features::TIMESTAMP_QUERY
-            | if exact { wgpu::Features::PASSTHROUGH_SHADERS } else { wgpu::Features::empty() };
-        let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wanted,
-            required_limits: limits,
-            ..Default::default()
-        };
-        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
-            .map_err(|error| Error::Unavailable(format!("cannot open {name}: {error}")))?;
+/// For tests: what a driver may do to a submission.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// It runs only half of a dispatch's workgroups.
+    SkipWorkgroups,
+    /// It runs none of the commands and reports success, as wgpu does for a command buffer that Metal aborts.
+    SkipCommands,
+    /// It loses the device.
+    LoseDevice,
+}
 
-        let failure = Arc::new(OnceLock::new());
-        let (on_error, on_loss) = (failure.clone(), failure.clone());
-        device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| drop(on_error.set(error.to_string()))));
-        device.set_device_lost_callback(move |_, why| drop(on_loss.set(format!("the device was lost: {why}"))));
+/// Bytes on their way to the host.
+pub struct Download {
+    pub staging: wgpu::Buffer,
+    size: u64,
+    /// `None` if it is done already.
+    submission: Option<wgc::SubmissionIndex>,
+}
 
-        let mut module = naga::front::wgsl::parse_str(WGSL).map_err(failed)?;
-        if avoid_uniforms {
-            let uniforms =
-                module.global_variables.iter_mut().filter(|(_, global)| global.space == naga::AddressSpace::Uniform);
-            uniforms.for_each(|(_, global)| {
-                global.space = naga::AddressSpace::Storage { access: naga::StorageAccess::LOAD }
-            });
-        }
-        let info = Validator::new(ValidationFlags::all(), Capabilities::empty()).validate(&module).map_err(failed)?;
-        let bindings = binding_layout(&device, avoid_uniforms);
-        let mut gpu = Self {
-            device,
-            queue,
-            tuning,
-            arithmetic: Arithmetic::Plain,
-            split_products: false,
-            bindings,
-            shader: (module, info),
-            pipelines: Mutex::default(),
-            turn: (adapter.get_info().backend == wgpu::Backend::Gl).then(Mutex::default),
-            failure,
-        };
-        if exact {
-            probe::choose_arithmetic(&mut gpu)?;
-        }
-        Ok(gpu)
+impl Context {
+    pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Result<Self> {
+        let core = device.as_core().zip(queue.as_core());
+        let core = core
+            .filter(|(device, queue)| device.get_queue().is_some_and(|own| Arc::ptr_eq(&own, queue)))
+            .ok_or_else(|| Error::Invalid("gpurt needs a native wgpu device, with that device's own queue".into()))?;
+        let turn = (device.adapter_info().backend == wgpu::Backend::Gl).then(Mutex::default);
+        // Fresh memory is zero.
+        Ok(Self { device, queue, core, turn, next_serial: AtomicU32::new(1), planted: Mutex::default() })
     }
 
-    /// Runs calls to wgpu, and turns whatever goes wrong in them into an error. It panics when a device is lost.
+    /// Keeps other threads off a GL device.
+    pub fn take_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        self.turn.as_ref().map(lock)
+    }
+
+    /// Runs calls to wgpu, and turns what goes wrong in them into an error. Error scopes belong to a thread, so an
+    /// application's handlers hear nothing of this, and this hears nothing of the application.
     pub fn guard<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _turn = self.turn.as_ref().map(Mutex::lock);
-        let result = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(failed("the device was lost")));
-        self.check().and(result)
-    }
-
-    pub fn check(&self) -> Result<()> {
-        self.failure.get().map_or(Ok(()), |why| Err(failed(why)))
-    }
-
-    /// The render kernel for a set of features, compiled once.
-    pub fn kernel(&self, overrides: Overrides) -> Result<wgpu::ComputePipeline> {
-        let mut pipelines = self.pipelines.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pipeline) = pipelines.get(&overrides) {
-            return Ok(pipeline.clone());
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let [validation, internal, memory] =
+            [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+        let result = catch_unwind(AssertUnwindSafe(work));
+        let errors = [memory, internal, validation].map(|scope| pollster::block_on(scope.pop()));
+        // No panic is known to be in reach. If one is, the caller can still save its work.
+        let result = result.map_err(|_| failed("wgpu panicked"))?;
+        self.check()?;
+        match errors.into_iter().flatten().next() {
+            Some(wgpu::Error::OutOfMemory { .. }) => Err(failed("it ran out of memory")),
+            Some(error) => Err(failed(Vec::from_iter(error.to_string().split_whitespace()).join(" "))),
+            None => result,
         }
-        let pipeline = self.compile("render", overrides)?;
-        pipelines.insert(overrides, pipeline.clone());
-        Ok(pipeline)
     }
 
-    pub fn compile(&self, entry: &str, overrides: Overrides) -> Result<wgpu::ComputePipeline> {
-        let Self { arithmetic, split_products, tuning: GpuTuning { workgroup_size, spoil_estimates, .. }, .. } = *self;
-        let constants = Overrides { workgroup_size, split_products, spoil_estimates, ..overrides }
-            .by_name()
-            .into_iter()
-            .map(|(name, value)| (name.into(), value));
-        let (module, info) = &self.shader;
-        let stage = Some((naga::ShaderStage::Compute, entry));
-        let (module, info) =
-            naga::back::pipeline_constants::process_overrides(module, info, stage, &constants.collect())
-                .map_err(failed)?;
-        let shader = if arithmetic == Arithmetic::Plain {
-            let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module.into_owned()));
-            let checks =
-                wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
-            // SAFETY: every loop of the kernel counts up to a bound or walks a finite tree that the host built.
-            unsafe {
-                self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label: None, source }, checks)
-            }
-        } else {
-            let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
-                spirv: Some(spirv::exact(&module, &info, arithmetic == Arithmetic::Corrected).map_err(failed)?.into()),
-                entry_points: vec![wgpu::PassthroughShaderEntryPoint {
-                    name: entry.into(),
-                    workgroup_size: (workgroup_size, 1, 1),
-                }]
-                .into(),
-                ..Default::default()
-            };
-            // SAFETY: naga wrote this from a validated module, with bounds checks, for the bindings of our layout.
-            unsafe { self.device.create_shader_module_passthrough(descriptor) }
-        };
-        let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label: None,
-            bind_group_layouts: &[Some(&self.bindings)],
-            immediate_size: 0,
-        });
-        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: Some(&layout),
-            module: &shader,
-            entry_point: Some(entry),
-            compilation_options: Default::default(),
-            cache: None,
-        });
-        self.check().map(|()| pipeline)
+    /// Outside the making of a buffer, wgpu answers a lack of memory by losing the device.
+    pub fn check(&self) -> Result<()> {
+        self.core.0.check_is_valid().map_err(|_| failed("the device was lost, or ran out of memory"))
     }
 
     /// The most bytes that one storage binding holds.
@@ -193,74 +85,70 @@ impl Gpu {
         limits.max_storage_buffer_binding_size.min(limits.max_buffer_size)
     }
 
-    pub fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    /// A failure shows at once, since later calls would take a missing buffer for a mistake.
+    pub fn buffer(&self, size: usize, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
         let descriptor = wgpu::BufferDescriptor {
-            label: None,
+            label: Some("gpurt"),
             size: size as u64,
             usage: usage | wgpu::BufferUsages::COPY_DST,
             mapped_at_creation: false,
         };
-        self.device.create_buffer(&descriptor)
+        self.guard(|| Ok(self.device.create_buffer(&descriptor)))
     }
 
-    pub fn bind(&self, buffers: [&wgpu::Buffer; BINDINGS]) -> wgpu::BindGroup {
-        let entries = (0..)
-            .zip(buffers)
-            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &self.bindings,
-            entries: &entries.collect::<Vec<_>>(),
-        })
+    pub fn encoder(&self) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&Default::default())
     }
 
-    /// Commands that run a kernel for some invocations.
-    pub fn dispatch(
-        &self,
-        pipeline: &wgpu::ComputePipeline,
-        bindings: &wgpu::BindGroup,
-        invocations: u32,
-        clock: Option<&wgpu::QuerySet>,
-    ) -> wgpu::CommandEncoder {
-        let mut commands = self.device.create_command_encoder(&Default::default());
-        let timestamp_writes = clock.map(|query_set| wgpu::ComputePassTimestampWrites {
-            query_set,
-            beginning_of_pass_write_index: Some(0),
-            end_of_pass_write_index: Some(1),
-        });
-        let mut pass = commands.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, bindings, &[]);
-        pass.dispatch_workgroups(invocations.div_ceil(self.tuning.workgroup_size), 1, 1);
-        drop(pass);
-        commands
+    /// Sends the queue's writes, and waits for them.
+    pub fn flush(&self) -> Result<()> {
+        self.wait(self.submit(self.encoder())?)
     }
 
-    /// Submits commands, waits for them, and fills `out` from the start of a buffer that can be mapped.
-    pub fn finish(&self, commands: wgpu::CommandEncoder, staging: &wgpu::Buffer, out: &mut [u8]) -> Result<()> {
-        self.queue.submit([commands.finish()]);
-        let wanted = ..out.len() as u64;
-        staging.map_async(wgpu::MapMode::Read, wanted, drop);
-        self.device.poll(wgpu::PollType::wait_indefinitely()).map_err(failed)?;
-        self.check()?;
-        out.copy_from_slice(&staging.get_mapped_range(wanted).map_err(failed)?);
-        staging.unmap();
-        Ok(())
+    /// Submits commands that fill the first `size` bytes of `staging`.
+    pub fn download(&self, commands: wgpu::CommandEncoder, staging: wgpu::Buffer, size: u64) -> Result<Download> {
+        let submission = self.submit(commands)?;
+        staging.map_async(wgpu::MapMode::Read, ..size, drop);
+        Ok(Download { staging, size, submission })
+    }
+
+    /// Waits for a download, but not for later submissions, and lends its bytes.
+    pub fn read<T>(&self, download: &Download, reader: impl FnOnce(&[u8]) -> T) -> Result<T> {
+        self.wait(download.submission)?;
+        let value = reader(&download.staging.get_mapped_range(..download.size).map_err(failed)?);
+        download.staging.unmap();
+        Ok(value)
+    }
+
+    fn submit(&self, commands: wgpu::CommandEncoder) -> Result<Option<wgc::SubmissionIndex>> {
+        self.queue.submit([commands.finish()]).ok_or_else(|| failed("it refused a submission"))?;
+        // wgpu hides the number that the layer below waits on. This gives the last one.
+        Ok(self.core.1.on_submitted_work_done(Box::new(|| ())))
+    }
+
+    fn wait(&self, submission: Option<wgc::SubmissionIndex>) -> Result<()> {
+        use wgpu::wgt::PollType::{Poll, Wait};
+        let until = submission.map_or(Poll, |index| Wait { submission_index: Some(index), timeout: None });
+        self.core.0.poll(until).map(drop).map_err(failed)
+    }
+
+    /// A mark that no recent submission on this device has had, and any fault that a test has planted for it.
+    pub fn next_serial(&self) -> (u32, Option<Fault>) {
+        let serial = self.next_serial.fetch_add(1, Relaxed);
+        let planted = lock(&self.planted).clone();
+        (serial, planted.filter(|(_, serials)| serials.contains(&serial)).map(|(fault, _)| fault))
+    }
+
+    pub fn plant_fault(&self, fault: Fault, submissions: Range<u32>) {
+        let serial = |submission| self.next_serial.load(Relaxed).saturating_add(submission);
+        *lock(&self.planted) = Some((fault, serial(submissions.start)..serial(submissions.end)));
     }
 }
 
-pub fn failed(why: impl std::fmt::Display) -> Error {
+pub fn failed(why: impl Display) -> Error {
     Error::Gpu(format!("the GPU failed: {why}"))
 }
 
-fn binding_layout(device: &wgpu::Device, avoid_uniforms: bool) -> wgpu::BindGroupLayout {
-    let entry = |binding: u32| {
-        let storage =
-            wgpu::BufferBindingType::Storage { read_only: !(UNIFORMS..UNIFORMS + WRITABLE).contains(&binding) };
-        let ty = if binding < UNIFORMS && !avoid_uniforms { wgpu::BufferBindingType::Uniform } else { storage };
-        let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
-        wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
-    };
-    let entries: Vec<_> = (0..BINDINGS as u32).map(entry).collect();
-    device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

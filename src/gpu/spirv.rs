@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use naga::back::spv;
-use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
+use naga::proc::BoundsCheckPolicies;
+use naga::proc::BoundsCheckPolicy::Unchecked;
 use naga::valid::ModuleInfo;
 use spirv::{Decoration, GlslStd450Op, Op};
 
@@ -17,13 +18,13 @@ enum Operation {
 }
 
 /// Forbids the driver to fuse or reorder, and if `corrected`, swaps out its `/` and `sqrt`.
+/// It has no checks on indices or loops.
 pub fn exact(module: &naga::Module, info: &ModuleInfo, corrected: bool) -> Result<Vec<u32>, spv::Error> {
-    let restrict = BoundsCheckPolicy::Restrict;
     let options = spv::Options {
         lang_version: (1, 0),
         // For the functions' names.
         flags: spv::WriterFlags::DEBUG,
-        bounds_check_policies: BoundsCheckPolicies { index: restrict, buffer: restrict, ..Default::default() },
+        bounds_check_policies: BoundsCheckPolicies { index: Unchecked, buffer: Unchecked, ..Default::default() },
         force_loop_bounding: false,
         ..Default::default()
     };

@@ -60,7 +60,10 @@ pub fn build(scene: &Packed) -> Result<Vec<Row>> {
 }
 
 fn compressed(items: &mut [Item], leaf_size: u32, effort: Effort) -> CwBvh {
-    let Some(whole) = items.iter().map(Item::bounds).reduce(|a, b| a.union(&b)) else { return CwBvh::default() };
+    let Some(whole) = items.iter().map(Item::bounds).reduce(|a, b| a.union(&b)) else {
+        // The walk takes a root for granted.
+        return CwBvh { nodes: vec![Default::default()], ..Default::default() };
+    };
     let mut binary = Bvh2 {
         nodes: vec![Bvh2Node::default()],
         primitive_indices: (0..items.len() as u32).collect(),

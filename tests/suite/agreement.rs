@@ -98,7 +98,13 @@ fn vulkan_with(tuning: GpuTuning) -> Device {
 }
 
 fn step_budgets_agree(_: &Device) {
-    let device = vulkan_with(GpuTuning { step_budget: 1, workgroup_size: 24, ..Default::default() });
+    let device = vulkan_with(GpuTuning {
+        step_budget: 1,
+        workgroup_size: 24,
+        queue_depth: 3,
+        mix_rays: true,
+        ..Default::default()
+    });
     let scene = built_in("whitted", 16, 12, 2);
     assert_same_bits(&render(&device, &scene), &render(&CPU, &scene), "one ray a dispatch");
 }

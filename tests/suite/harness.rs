@@ -29,9 +29,12 @@ pub fn gpu_test(
     device: &'static Option<Device>,
     body: impl FnOnce(&Device) + Send + 'static,
 ) -> Trial {
-    let required = cfg!(target_os = "linux") && std::env::var_os("CI").is_some();
     test(name, || body(device.as_ref().expect("this test needs a GPU adapter")))
-        .with_ignored_flag(device.is_none() && !required)
+        .with_ignored_flag(device.is_none() && !is_linux_ci())
+}
+
+pub fn is_linux_ci() -> bool {
+    cfg!(target_os = "linux") && std::env::var_os("CI").is_some()
 }
 
 /// Names each test after its function, as `cpu: [..]`, `vulkan: [..]` or `both: [..]`.

@@ -8,9 +8,11 @@ mod closed_forms;
 mod commands;
 mod folder;
 mod formats;
+mod gpu;
 mod hard_scenes;
 mod harness;
 mod intersection;
+mod languages;
 mod materials;
 mod models;
 mod parts;
@@ -53,8 +55,10 @@ fn main() -> std::process::ExitCode {
         closed_forms::tests(),
         commands::trials(),
         formats::tests(),
+        gpu::tests(),
         hard_scenes::tests(),
         intersection::tests(),
+        languages::tests(),
         materials::tests(),
         models::tests(),
         parts::tests(),
