@@ -58,7 +58,14 @@ impl Tracer for GpuTracer {
         observer: Observer,
     ) -> Result<u64> {
         let Self { gpu, workspace, kernels } = self;
-        let _turn = gpu.context.take_turn();
+        let mut turn = gpu.context.take_turn();
+        // The observer may use the device itself.
+        let observer = &mut |done| {
+            drop(turn.take());
+            let answer = observer(done);
+            turn = gpu.context.take_turn();
+            answer
+        };
         workspace.params = scene.params;
         let kernel = match kernels.entry(scene.overrides.integrator) {
             Entry::Occupied(entry) => entry.into_mut(),

@@ -263,23 +263,24 @@ fn upload_pages(gpu: &Gpu, runs: [&[Row]; 2]) -> Result<Vec<wgpu::Buffer>> {
     if rows > most_rows {
         return Err(too_large(format!("this adapter holds at most {:.1} MiB", mebibytes(most_rows))));
     }
-    let upload = || {
-        let page = |first: usize| context.buffer((rows - first).min(page_rows) * ROW_BYTES, Usage::STORAGE);
-        let pages = (0..rows).step_by(page_rows).map(page).collect::<Result<Vec<_>>>()?;
-        let (piece_rows, mut at) = (page_rows.min(UPLOAD_ROWS), 0);
-        for mut run in runs {
-            while !run.is_empty() {
-                let piece;
-                (piece, run) = run.split_at(run.len().min(piece_rows - at % piece_rows));
+    let page = |first: usize| context.buffer((rows - first).min(page_rows) * ROW_BYTES, Usage::STORAGE);
+    let pages = (0..rows).step_by(page_rows).map(page).collect::<Result<Vec<_>>>();
+    context.check()?;
+    let pages = pages.map_err(|error| too_large(error.to_string()))?;
+    let (piece_rows, mut at) = (page_rows.min(UPLOAD_ROWS), 0);
+    for mut run in runs {
+        while !run.is_empty() {
+            let piece;
+            (piece, run) = run.split_at(run.len().min(piece_rows - at % piece_rows));
+            context.guard(|| {
                 let offset = (at % page_rows * ROW_BYTES) as u64;
                 context.queue.write_buffer(&pages[at / page_rows], offset, bytemuck::cast_slice(piece));
-                context.flush()?;
-                at += piece.len();
-            }
+                context.flush()
+            })?;
+            at += piece.len();
         }
-        Ok(pages)
-    };
-    context.guard(upload).map_err(|error| too_large(error.to_string()))
+    }
+    Ok(pages)
 }
 
 fn mebibytes(rows: usize) -> f64 {
