@@ -2,6 +2,7 @@
 
 #![warn(missing_docs)]
 
+pub mod batch;
 pub mod bench;
 pub mod compare;
 mod cpu;

@@ -11,6 +11,7 @@ mod merge;
 mod output_args;
 mod render;
 mod scene_args;
+mod submit;
 #[cfg(feature = "view")]
 mod view;
 
@@ -51,6 +52,8 @@ enum Command {
     Bench(bench::Args),
     /// Join the parts of an image that `render --part` wrote
     Merge(merge::Args),
+    /// Send an image or a batch to a Slurm cluster, as a job array
+    Submit(submit::Args),
     /// List what gpurt can render on
     Devices(devices::Args),
 }
@@ -71,6 +74,7 @@ pub fn main() -> ExitCode {
         Command::Compare(args) => compare::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Merge(args) => merge::run(&args),
+        Command::Submit(args) => submit::run(&args),
         Command::Devices(args) => devices::run(&args),
     };
     let status = result.unwrap_or_else(|error| {

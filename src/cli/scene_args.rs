@@ -61,6 +61,8 @@ pub struct SceneArgs {
     /// Stand the model on a ground that shows only its shadow
     #[arg(long, help_heading = "Bare models")]
     ground: bool,
+    #[arg(skip)]
+    turntable: bool,
 }
 
 /// The flags that turn radiance into a file's values.
@@ -90,6 +92,7 @@ impl SceneArgs {
             camera: self.camera.clone(),
             up: self.up,
             ground: self.ground,
+            turntable: self.turntable,
             sky: sky.map(|image| Sky::Image { image: image.into(), rotate: 0.0, strength: 1.0 }),
             width: self.width,
             height: self.height,
@@ -115,6 +118,10 @@ impl SceneArgs {
 
     pub fn with_size(&self, width: u32, height: u32) -> Self {
         Self { width: Some(width), height: Some(height), ..self.clone() }
+    }
+
+    pub fn for_turntable(&self, turntable: bool) -> Self {
+        Self { turntable, ..self.clone() }
     }
 
     /// `look` with the flags applied.

@@ -29,7 +29,7 @@ pub use crate::negative::Merged;
 use crate::negative::{Negative, Purpose, Stored};
 use crate::pass::Pass;
 use crate::renderer::{Renderer, Stop};
-use crate::scene::Scene;
+use crate::scene::{Scene, Settings};
 use crate::{Error, Result};
 
 /// How to render an image, beyond what its scene says.
@@ -61,6 +61,22 @@ pub enum Event<'a> {
     Note(&'a str),
     /// Something went wrong, and the job goes on.
     Warning(&'a str),
+    /// An image of a batch is on disk.
+    Written {
+        /// What it shows.
+        scene: &'a Path,
+        /// Its file.
+        output: &'a Path,
+        /// What went into it.
+        summary: &'a Summary,
+    },
+    /// A scene of a batch cannot be rendered, and the rest go on.
+    Failed {
+        /// Which.
+        scene: &'a Path,
+        /// Why.
+        error: &'a Error,
+    },
 }
 
 /// Hears how a job is going, perhaps from several threads.
@@ -88,7 +104,7 @@ impl Job {
 
     /// A renderer on `device`, or on the fallback if a GPU cannot take the scene.
     pub fn prepare(&self, device: &Device, scene: &Scene, listener: Listener) -> Result<Renderer> {
-        self.region.map_or(Ok(()), |region| region.check_within(&scene.settings))?;
+        self.region_of(&scene.settings)?;
         match (Renderer::new(device, scene), &self.fallback) {
             (Err(Error::Gpu(why)), Some(fallback)) => {
                 announce_fallback(&why, fallback, listener);
@@ -122,13 +138,15 @@ impl Job {
         output: &Path,
         listener: Listener,
     ) -> Result<Summary> {
-        if matches!(self.stop, Stop::Time(_)) {
-            return Err(Error::Invalid(
-                "parts cannot stop on time, as each would get another number of samples".into(),
-            ));
-        }
+        self.check_divisible()?;
         let negative = self.identified(renderer, scene, part)?;
         Run::resume(self, renderer, negative, Some(output), listener).finish(true)?.write_part(output)
+    }
+
+    /// Fails now if [`Job::render_part`] is bound to, on any device.
+    pub fn check_for_parts(&self, scene: &Scene) -> Result<()> {
+        self.check_divisible()?;
+        scene.validate().and_then(|()| self.region_of(&scene.settings).map(drop))
     }
 
     /// Whether `path` already holds, undamaged, what [`Job::render_part`] would write.
@@ -138,8 +156,24 @@ impl Job {
         Ok(Stored::open(path).is_ok_and(|stored| stored.is_finished() && fits(&stored) && stored.read().is_ok()))
     }
 
+    /// A short name for the image that it would render, which changes if the image could.
+    pub(crate) fn key(&self, renderer: &Renderer, scene: &str) -> Result<String> {
+        Ok(self.identified(renderer, scene, Part::WHOLE)?.identity().key())
+    }
+
+    fn check_divisible(&self) -> Result<()> {
+        match self.stop {
+            Stop::Time(_) => Err(Error::Invalid("parts cannot stop on time, as their samples would differ".into())),
+            _ => Ok(()),
+        }
+    }
+
+    fn region_of(&self, settings: &Settings) -> Result<Region> {
+        self.region.map_or(Ok(Region::whole(settings)), |region| region.check_within(settings).map(|()| region))
+    }
+
     fn blank(&self, renderer: &Renderer, scene: &str, part: Part) -> Result<Negative> {
-        let region = self.region.unwrap_or(Region::whole(renderer.settings()));
+        let region = self.region_of(renderer.settings())?;
         Ok(Negative::blank(renderer.recipe(Some(scene), region, self.stop, &self.passes, self.denoise)?, part))
     }
 

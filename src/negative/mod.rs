@@ -87,4 +87,10 @@ impl Identity<'_> {
             })
         })
     }
+
+    /// A short name that any difference changes.
+    pub fn key(self) -> String {
+        let all = serde_json::json!([self.recipe.text(), self.fingerprint, self.part.to_string()]);
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes()))
+    }
 }

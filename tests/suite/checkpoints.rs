@@ -13,8 +13,6 @@ use libtest_mimic::Trial;
 use crate::folder::{Folder, wait_until};
 use crate::harness::CPU;
 
-/// It takes the CPU some tenths of a second.
-const LONG: &str = "render suite/glass --width 43 --height 29 --samples 6000";
 const CHECKPOINT: &str = "a.exr.checkpoint.exr";
 
 pub fn tests() -> Vec<Trial> {
@@ -35,7 +33,9 @@ fn start(folder: &Folder, line: &str) -> Child {
 fn killed_renders_end_with_the_same_bits(_: &Device) {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(7));
     let full = std::env::var_os("GPURT_FULL").is_some();
-    let kinds = [format!("{LONG} --aov depth"), format!("{LONG} --noise 0.0005")];
+    // Long enough for the CPU to write several checkpoints.
+    let long = format!("render suite/glass --width 43 --height 29 --samples {}", if full { 3000 } else { 2000 });
+    let kinds = [format!("{long} --aov depth"), format!("{long} --noise 0.0005")];
     let begun = Instant::now();
     for (index, kind) in kinds.iter().enumerate() {
         folder.run(&format!("{kind} --backend cpu -o {index}.exr"), 0);
@@ -49,7 +49,7 @@ fn killed_renders_end_with_the_same_bits(_: &Device) {
         for (backend, waits) in [(first, true), (second, false)] {
             let mut child = start(&folder, &line(backend));
             wait_until(|| !waits || folder.path(CHECKPOINT).exists() || child.try_wait().unwrap().is_some());
-            std::thread::sleep(typical.mul_f64(0.5 * random.f64()));
+            std::thread::sleep(typical.mul_f64(0.7 * random.f64()));
             child.kill().unwrap();
             child.wait().unwrap();
             assert!([b"old".to_vec(), folder.bytes(&format!("{}.exr", round % 2))].contains(&folder.bytes("a.exr")));

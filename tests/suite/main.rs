@@ -1,6 +1,7 @@
 //! The tests that render. They share one binary, whose harness can mark a test as ignored at run time.
 
 mod agreement;
+mod batches;
 #[cfg(feature = "view")]
 mod browser;
 mod checkpoints;
@@ -21,6 +22,7 @@ mod random_scenes;
 mod rounding;
 mod sampling;
 mod shader;
+mod slurm;
 mod sources;
 mod translator;
 mod tutorial;
@@ -51,6 +53,7 @@ fn main() -> std::process::ExitCode {
     let _denoiser = gpurt::Denoiser::load();
     let tests = [
         agreement::tests(),
+        batches::tests(),
         checkpoints::tests(),
         closed_forms::tests(),
         commands::trials(),
@@ -66,6 +69,7 @@ fn main() -> std::process::ExitCode {
         random_scenes::tests(),
         rounding::tests(),
         sampling::tests(),
+        slurm::tests(),
         sources::tests(),
         translator::tests(),
         tutorial::tests(),

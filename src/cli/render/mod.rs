@@ -1,18 +1,20 @@
 //! `gpurt render`
 
+mod batch;
 mod report;
 mod single;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::ArgPredicate::{self, IsPresent};
+use gpurt::batch::Batch;
 use gpurt::job::Job;
 use gpurt::scene::Scene;
 use gpurt::{Backend, Part, Pass, Region, Result, Stop};
 
 use super::device_args::{BACKENDS, DeviceArgs};
-use super::output_args::OutputArgs;
+use super::output_args::{OutputArgs, refuse};
 use super::scene_args::SceneArgs;
 use super::{Status, one_of};
 
@@ -24,7 +26,11 @@ Examples:
   gpurt render car.glb -o car.png --noise 0.01
   gpurt render cornell -o box.png --time 10 --denoise
   gpurt render room.toml --part 3/7 -o part3.exr
-  gpurt render whitted -o - --plain | head";
+  gpurt render *.glb --views 24 -o 'out/{name}/{view}.png' --skip-existing
+  gpurt render car.glb --views 72 -o turntable.png
+  gpurt render whitted -o - --plain | head
+
+In -o, {name}, {ext} and {path} stand for those of the scene's file, and {view} counts from 000.";
 
 const PASSES: &[(&str, Pass)] = &[
     (Pass::Albedo.name(), Pass::Albedo),
@@ -39,9 +45,9 @@ const DEFAULT_CAPS: [(&str, ArgPredicate, &str); 2] = [("noise", IsPresent, "409
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("samples", |samples| samples.default_value_ifs(DEFAULT_CAPS)))]
 pub struct Args {
-    /// A scene file, a model file, or a built-in scene: spheres, cornell, whitted
-    #[arg(default_value = Scene::DEFAULT_NAME)]
-    scene: PathBuf,
+    /// Scene files, model files, or built-in scenes: spheres, cornell, whitted
+    #[arg(value_name = "SCENE", default_value = Scene::DEFAULT_NAME)]
+    pub scenes: Vec<PathBuf>,
     #[command(flatten)]
     output: OutputArgs,
     /// Render only this window, counted in pixels from the top left
@@ -65,11 +71,17 @@ pub struct Args {
     /// Save the progress this often, beside the output; the same command goes on from there [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Jobs")]
     checkpoint_every: Option<Duration>,
-    /// Render one of N shares, K from 1: of an image's pixels, for `gpurt merge`
+    /// Render one of N shares, K from 1: of an image's pixels, for `gpurt merge`, or of a batch's images
     #[arg(long, value_name = "K/N", help_heading = "Jobs")]
     part: Option<Part>,
+    /// Take N views on a circle, to -o with {view} in it or to one animated PNG
+    #[arg(long, value_name = "N", help_heading = "Jobs")]
+    views: Option<u32>,
+    /// Frames a second of an animated PNG
+    #[arg(long, value_name = "N", default_value_t = 24, help_heading = "Jobs")]
+    fps: u16,
     /// Leave out the images whose files are there already
-    #[arg(long, help_heading = "Jobs")]
+    #[arg(long, overrides_with = "skip_existing", help_heading = "Jobs")]
     skip_existing: bool,
     /// Where to render; `auto` takes a real GPU, else the CPU
     #[arg(long, value_name = "NAME", default_value = "auto", ignore_case = true, value_parser = one_of(BACKENDS))]
@@ -83,10 +95,44 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     args.device.limit_threads()?;
-    single::run(args, &args.scene)
+    match args.batch()? {
+        Some(batch) => batch::run(args, &batch),
+        None => single::run(args, &args.scenes[0]),
+    }
 }
 
 impl Args {
+    /// `None` for one plain image.
+    pub fn batch(&self) -> Result<Option<Batch>> {
+        if self.scenes.len() == 1 && self.views.is_none() && !Batch::is_template(&self.output.output) {
+            return Ok(None);
+        }
+        if self.output.is_stream() {
+            return refuse("a batch needs files to write to, such as -o 'out/{name}/{view}.png'");
+        }
+        let batch = Batch {
+            scenes: self.scenes.clone(),
+            output: self.output.output.clone(),
+            format: self.output.format()?,
+            views: self.views,
+            frame_rate: self.fps,
+            part: self.part.unwrap_or(Part::WHOLE),
+            skip_existing: self.skip_existing,
+            job: self.job()?,
+        };
+        Ok(Some(batch))
+    }
+
+    /// Fails now if the parts of one image, or their merge, are bound to. Returns the output.
+    pub fn check_for_parts(&self) -> Result<&Path> {
+        if self.output.is_stream() {
+            return refuse("a job needs a file to write to");
+        }
+        self.output.check(&self.aov)?;
+        self.job()?.check_for_parts(&self.overrides.load(&self.scenes[0])?)?;
+        Ok(&self.output.output)
+    }
+
     fn job(&self) -> Result<Job> {
         Ok(Job {
             stop: self.noise.map(Stop::Noise).or(self.time.map(Stop::Time)).unwrap_or_default(),

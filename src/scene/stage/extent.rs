@@ -50,14 +50,16 @@ impl<'a> Extent<'a> {
 
     /// For each direction, the largest dot product with any point of the scene.
     pub fn reach<const N: usize>(&self, directions: [DVec3; N]) -> [f64; N] {
+        self.largest(|point| directions.map(|direction| direction.dot(point)))
+    }
+
+    /// The largest that each of some convex measures gets at any point of the scene.
+    pub fn largest<const N: usize>(&self, measure: impl Fn(DVec3) -> [f64; N] + Sync) -> [f64; N] {
         let nowhere = [f64::NEG_INFINITY; N];
         let further = |a: [f64; N], b: [f64; N]| std::array::from_fn(|i| a[i].max(b[i]));
         let reach_of = |instance: &Instance| {
-            let dots = |&point: &Vec3| {
-                let placed = instance.transform.transform_point3(point.into());
-                directions.map(|direction| direction.dot(placed))
-            };
-            self.hulls[instance.mesh].iter().map(dots).fold(nowhere, further)
+            let measured = |&point: &Vec3| measure(instance.transform.transform_point3(point.into()));
+            self.hulls[instance.mesh].iter().map(measured).fold(nowhere, further)
         };
         self.instances.par_iter().map(reach_of).reduce(|| nowhere, further)
     }

@@ -17,10 +17,7 @@ const THREE_QUARTER_VIEW: DVec3 = DVec3::new(0.55, 0.38, 1.0);
 
 pub fn frame(scene: &Scene, extent: &Extent) -> Camera {
     let back = viewpoint(scene, extent.bounds.size());
-    let right = DVec3::Y.cross(back).normalize();
-    let up = back.cross(right);
-    let slope_y = FILL * TAN_HALF_FOV;
-    let slope_x = slope_y * f64::from(scene.settings.width) / f64::from(scene.settings.height);
+    let ([right, up], [slope_x, slope_y]) = (axes(back), slopes(scene));
 
     // Slide each side of the view's pyramid in until it touches the model. Opposite sides meet at the camera.
     let sides = [right + slope_x * back, slope_x * back - right, up + slope_y * back, slope_y * back - up];
@@ -29,6 +26,32 @@ pub fn frame(scene: &Scene, extent: &Extent) -> Camera {
     let position = 0.5 * ((to_right - to_left) * right + (to_top - to_bottom) * up + distance * back);
     let look_at = position - back * back.dot(position - extent.bounds.center());
     Camera { position, look_at, projection: Projection::Perspective { fov: FOV }, ..Camera::default() }
+}
+
+/// A camera that still shows all of the model as it circles the vertical through the model's middle.
+pub fn frame_all_round(scene: &Scene, extent: &Extent) -> Camera {
+    let (back, look_at) = (THREE_QUARTER_VIEW.normalize(), extent.bounds.center());
+    let ([right, up], [slope_x, slope_y]) = (axes(back), slopes(scene));
+    // A point's dot product with one of these is how far back the camera must be for it to clear that side.
+    let sides = [back + right / slope_x, back + up / slope_y, back - up / slope_y].map(|it| (it.xz().length(), it.y));
+    let distances = extent.largest(|point| {
+        let (radius, height) = ((point - look_at).xz().length(), point.y - look_at.y);
+        sides.map(|(outward, upward)| radius * outward + height * upward)
+    });
+    let position = look_at + back * distances.into_iter().fold(0.0, f64::max);
+    Camera { position, look_at, projection: Projection::Perspective { fov: FOV }, ..Camera::default() }
+}
+
+/// Right and up, for a level camera.
+fn axes(back: DVec3) -> [DVec3; 2] {
+    let right = DVec3::Y.cross(back).normalize();
+    [right, back.cross(right)]
+}
+
+/// The tangents of the angles that the model may span, to the side and upward.
+fn slopes(scene: &Scene) -> [f64; 2] {
+    let slope_y = FILL * TAN_HALF_FOV;
+    [slope_y * f64::from(scene.settings.width) / f64::from(scene.settings.height), slope_y]
 }
 
 /// The direction from the model to the camera. It leans toward the broad sides, so a flat model is seen face on.

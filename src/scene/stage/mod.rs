@@ -27,6 +27,8 @@ pub struct Staging {
     pub up: Up,
     /// Stands the model on a ground that shows only its shadow.
     pub ground: bool,
+    /// Frames the model so that it fits from every side, unless `camera` picks one of its own.
+    pub turntable: bool,
     /// Takes the studio's place.
     pub sky: Option<Sky>,
     /// The image's width, which the framing depends on. If absent, it follows from the height.
@@ -57,7 +59,8 @@ impl Up {
 impl Scene {
     /// A scene that shows `model` well.
     pub fn stage(model: Model, staging: &Staging) -> Result<Self> {
-        let own_camera = choose_camera(&model.cameras, staging.camera.as_deref())?.cloned();
+        let cameras = if staging.turntable && staging.camera.is_none() { &[] } else { &model.cameras[..] };
+        let own_camera = choose_camera(cameras, staging.camera.as_deref())?.cloned();
         let mut scene = Self::default();
         let stored = scene.store(model);
         scene.place(&stored, staging.up.to_scene(), None);
@@ -70,6 +73,7 @@ impl Scene {
         let bounds = extent.bounds;
         scene.camera = match own_camera {
             Some(own) => pivot_at_depth_of(moved_camera(&own.camera, staging.up.to_scene()), bounds.center()),
+            None if staging.turntable => framing::frame_all_round(&scene, &extent),
             None => framing::frame(&scene, &extent),
         };
         let lighting = studio::light(&scene);
