@@ -3,22 +3,23 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use gpurt::job::{Event, Job};
 use gpurt::scene::Scene;
-use gpurt::{Device, Error, Stop};
+use gpurt::{Backend, Device, DeviceOptions, Error, Fault, Stop};
 use libtest_mimic::Trial;
 
 use crate::folder::{Folder, wait_until};
-use crate::harness::CPU;
+use crate::harness::{CPU, assert_same_bits, render};
 
 const CHECKPOINT: &str = "a.exr.checkpoint.exr";
 
 pub fn tests() -> Vec<Trial> {
     let mut tests = crate::tests! {
         cpu: [others_checkpoints_are_named_and_left, a_time_limit_counts_over_pauses],
-        vulkan: [killed_renders_end_with_the_same_bits],
+        vulkan: [killed_renders_end_with_the_same_bits, a_lost_device_loses_no_work],
     };
     let linux = crate::tests! { cpu: [signals_save_the_progress, a_failed_output_keeps_old_files_and_the_work] };
     tests.extend(linux.into_iter().map(|test| test.with_ignored_flag(!cfg!(target_os = "linux"))));
@@ -34,7 +35,7 @@ fn killed_renders_end_with_the_same_bits(_: &Device) {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(7));
     let full = std::env::var_os("GPURT_FULL").is_some();
     // Long enough for the CPU to write several checkpoints.
-    let long = format!("render suite/glass --width 43 --height 29 --samples {}", if full { 3000 } else { 2000 });
+    let long = "render suite/glass --width 43 --height 29 --samples 2000";
     let kinds = [format!("{long} --aov depth"), format!("{long} --noise 0.0005")];
     let begun = Instant::now();
     for (index, kind) in kinds.iter().enumerate() {
@@ -42,12 +43,12 @@ fn killed_renders_end_with_the_same_bits(_: &Device) {
     }
     let (typical, mut resumed) = (begun.elapsed() / 2, 0);
     for round in 0..if full { 20 } else { 2 } {
-        let line = |backend| format!("{} -o a.exr --checkpoint-every 0.01 --backend {backend}", kinds[round % 2]);
+        let line = |backend| format!("{} -o a.exr --backend {backend}", kinds[round % 2]);
         let any = [(); 3].map(|()| if random.u8(..3) == 0 { "vulkan" } else { "cpu" });
         let [first, second, last] = if full { any } else { [["vulkan", "cpu"][round], "cpu", "cpu"] };
         folder.write("a.exr", "old");
         for (backend, waits) in [(first, true), (second, false)] {
-            let mut child = start(&folder, &line(backend));
+            let mut child = start(&folder, &format!("{} --checkpoint-every 0.01", line(backend)));
             wait_until(|| !waits || folder.path(CHECKPOINT).exists() || child.try_wait().unwrap().is_some());
             std::thread::sleep(typical.mul_f64(0.7 * random.f64()));
             child.kill().unwrap();
@@ -62,6 +63,38 @@ fn killed_renders_end_with_the_same_bits(_: &Device) {
         println!("{resumed} of 20 went on from a checkpoint");
     }
     assert!(resumed > 0);
+}
+
+fn a_lost_device_loses_no_work(_: &Device) {
+    let (folder, mut scene) = (Folder::new(), Scene::load("scenes/suite/glass.toml").unwrap().scene);
+    (scene.settings.samples, scene.settings.width, scene.settings.height) = (400, 43, 29);
+    let (output, expected) = (folder.path("a.exr"), render(&CPU, &scene));
+    for fallback in [None, Some(CPU.clone())] {
+        let gpu = Device::open(&DeviceOptions { backend: Backend::Vulkan, ..Default::default() }).unwrap();
+        let (job, warnings) = (Job { checkpoint_every: Duration::ZERO, fallback, ..Job::default() }, Mutex::new(0));
+        let listener = |event: Event| {
+            match event {
+                Event::Progress(_) if folder.path(CHECKPOINT).exists() => gpu.plant_fault(Fault::LoseDevice, 0..1),
+                Event::Warning(text) if text.contains("carrying on with the cpu") => *warnings.lock().unwrap() += 1,
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        };
+        let mut renderer = job.prepare(&gpu, &scene, &listener).unwrap();
+        let rendered = job.render(&mut renderer, "glass", Some(&output), &listener);
+        let next = job.prepare(&gpu, &scene, &listener);
+        if job.fallback.is_none() {
+            assert!(matches!(rendered, Err(Error::Unfinished { cause, .. }) if matches!(*cause, Error::Gpu(_))));
+            assert!(matches!(next, Err(Error::Gpu(_))));
+            continue;
+        }
+        let summary = rendered.unwrap().deliver(None, &|frame, _| {
+            assert_same_bits(&frame.image, &expected, "after two lost devices");
+            Ok(())
+        });
+        assert!(summary.is_ok_and(|it| it.resumed_paths > 0 && it.device.backend == Backend::Cpu));
+        assert_eq!((next.unwrap().device().backend, *warnings.lock().unwrap()), (Backend::Cpu, 2));
+    }
 }
 
 fn signals_save_the_progress() {

@@ -8,6 +8,7 @@ use gpurt::{Denoiser, Device};
 use libtest_mimic::Trial;
 
 use crate::folder::Folder;
+use crate::harness::is_linux_ci;
 
 /// Its size is no multiple of a tile.
 const SMALL: &str = "render suite/glass --width 43 --height 29";
@@ -22,7 +23,7 @@ pub fn tests() -> Vec<Trial> {
         vulkan: [seven_parts_from_both_backends_make_one_render],
     };
     let denoising = crate::tests! { cpu: [any_parts_can_be_denoised] };
-    tests.extend(denoising.into_iter().map(|test| test.with_ignored_flag(Denoiser::load().is_err())));
+    tests.extend(denoising.into_iter().map(|test| test.with_ignored_flag(Denoiser::load().is_err() && !is_linux_ci())));
     tests
 }
 
