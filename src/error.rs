@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Why something could not be done. Each message is complete, and ready to show to a user.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +48,16 @@ pub enum Error {
         /// The file.
         checkpoint: PathBuf,
     },
+}
+
+impl Error {
+    /// Readers report what is wrong with a file's contents as `InvalidData`.
+    pub(crate) fn reading(path: &Path, cause: std::io::Error) -> Self {
+        match cause.kind() {
+            std::io::ErrorKind::InvalidData => Self::Malformed { path: path.into(), problem: cause.to_string() },
+            _ => Self::Read { path: path.into(), cause },
+        }
+    }
 }
 
 /// A value, or this crate's [`Error`].

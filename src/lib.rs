@@ -14,10 +14,12 @@ mod film;
 mod frame;
 mod gpu;
 pub mod image;
+mod input;
 pub mod job;
 #[doc(hidden)]
 pub mod kernel;
 mod markup;
+mod memory;
 mod negative;
 #[doc(hidden)]
 pub mod pack;

@@ -89,6 +89,7 @@ impl Measurement {
     pub fn take(name: &str, scene: &Scene, device: &Device, plan: Plan, mut progress: impl FnMut(f64)) -> Result<Self> {
         let (settings, info) = (&scene.settings, device.info());
         let mut renderer = Renderer::new(device, scene)?;
+        renderer.check_memory()?;
         let frame = |renderer: &mut Renderer| -> Result<(Image, u64)> {
             let mut film = renderer.film();
             renderer.advance(&mut film, settings.samples, |_| ControlFlow::Continue(()))?;

@@ -1,5 +1,6 @@
 //! The command line: a file for each command, over the library's public API.
 
+mod allocator;
 mod bench;
 mod compare;
 mod console;

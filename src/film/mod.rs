@@ -10,7 +10,7 @@ pub use part::Part;
 use crate::image::Image;
 use crate::kernel::host::Pixel;
 use crate::scene::Settings;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The side of the squares that stop on noise together, and that parts are made of.
 const TILE: usize = 8;
@@ -38,6 +38,17 @@ impl Region {
             return Err(Error::Invalid(format!("the region reaches outside the {width}x{height} image")));
         }
         Ok(())
+    }
+
+    /// Fails if a part's film, and the image that is made of it, would not fit in memory.
+    pub(crate) fn check_memory(self, part: Part) -> Result<()> {
+        let bytes = self.bands(part).map(Band::area).sum::<usize>() * size_of::<(Pixel, [f32; 4])>();
+        memory::check(bytes as u64).map_err(|cause| {
+            Error::Invalid(format!(
+                "a {}x{} image is too large: {cause}; render a smaller one",
+                self.width, self.height
+            ))
+        })
     }
 
     /// The rows of tiles that a part has of it, from the top. Some may be empty.

@@ -1,6 +1,7 @@
 //! Finished images: tone mapping and files.
 
 mod format;
+mod levels;
 mod look;
 mod netpbm;
 mod openexr;
@@ -10,6 +11,7 @@ mod tests;
 mod write;
 
 pub use format::Format;
+pub(crate) use levels::decode_levels;
 pub use look::{Encoding, Look, Tonemap, srgb_to_linear};
 pub(crate) use openexr::{Extras, Layer};
 
@@ -45,12 +47,13 @@ impl Image {
             let most = Self::MAX_PIXELS;
             return Err(malformed(format!("its size is {width}x{height}, but an image has 1 to {most} pixels")));
         }
+        crate::memory::check((count * size_of::<[f32; 4]>()) as u64)?;
         let pixels = bytemuck::try_zeroed_vec(count).map_err(|()| std::io::ErrorKind::OutOfMemory)?;
         Ok(Self { width: width as u32, height: height as u32, pixels })
     }
 }
 
 /// What is wrong with a file's contents.
-fn malformed(problem: impl ToString) -> std::io::Error {
+pub(crate) fn malformed(problem: impl ToString) -> std::io::Error {
     std::io::Error::new(std::io::ErrorKind::InvalidData, problem.to_string())
 }

@@ -37,7 +37,13 @@ pub(super) fn read(mut file: impl Read) -> io::Result<Image> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     let mut text = Text { bytes: &bytes, at: 0 };
-    let mut image = Image::blank(text.number("the width")?, text.number("the height")?)?;
+    let (width, height): (usize, usize) = (text.number("the width")?, text.number("the height")?);
+    if width.saturating_mul(height) > bytes.len() {
+        return Err(malformed(format!(
+            "its header claims {width}x{height} pixels, more than it holds; is it cut short?"
+        )));
+    }
+    let mut image = Image::blank(width, height)?;
     let channels = if matches!(magic[1], b'2' | b'5' | b'f') { 1 } else { 3 };
     let samples = channels * image.pixels.len();
 

@@ -3,8 +3,8 @@
 use std::io::{self, BufRead, Cursor, Seek};
 
 use exr::prelude::{
-    AnyChannel, AnyChannels, AttributeValue, Compression, Encoding, FlatSamples, ReadChannels, ReadLayers, Text, Vec2,
-    WritableImage, read as reading_options,
+    AnyChannel, AnyChannels, AttributeValue, Compression, Encoding, FlatSamples, IntegerBounds, ReadChannels,
+    ReadLayers, Text, Vec2, WritableImage, read as reading_options,
 };
 
 use super::{Image, malformed};
@@ -55,5 +55,30 @@ pub(super) fn read(file: impl BufRead + Seek) -> io::Result<Image> {
         .largest_resolution_level()
         .rgba_channels(|Vec2(width, height), _| Image::blank(width, height), store)
         .first_valid_layer();
-    layer.all_attributes().from_buffered(file).map_err(malformed)?.layer_data.channel_data.pixels
+    let file = layer.all_attributes().from_buffered(file).map_err(malformed)?;
+    framed(
+        file.layer_data.channel_data.pixels?,
+        file.layer_data.attributes.layer_position,
+        file.attributes.display_window,
+    )
+}
+
+/// The image is the display window. A compositor stores less than that where it crops, and more for overscan.
+fn framed(stored: Image, corner: Vec2<i32>, display: IntegerBounds) -> io::Result<Image> {
+    if display == IntegerBounds::new(corner, (stored.width as usize, stored.height as usize)) {
+        return Ok(stored);
+    }
+    let mut image = Image::blank(display.size.0, display.size.1)?;
+    let place = |index: usize, from: i32, to: i32, length: u32| {
+        usize::try_from(index as i64 + i64::from(from) - i64::from(to)).ok().filter(|&place| place < length as usize)
+    };
+    for (y, row) in stored.pixels.chunks(stored.width as usize).enumerate() {
+        let Some(y) = place(y, corner.1, display.position.1, image.height) else { continue };
+        for (x, &pixel) in row.iter().enumerate() {
+            if let Some(x) = place(x, corner.0, display.position.0, image.width) {
+                image.pixels[y * image.width as usize + x] = pixel;
+            }
+        }
+    }
+    Ok(image)
 }

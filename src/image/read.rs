@@ -1,25 +1,22 @@
 //! From a file's bytes to an image.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Seek};
+use std::io::{self, BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
+use ::image::ImageDecoder;
 use ::image::codecs::hdr::HdrDecoder;
-use ::image::{DynamicImage, ImageDecoder, ImageReader, Limits};
 use rayon::prelude::*;
 
-use super::{Image, malformed, netpbm, openexr, srgb_to_linear};
-use crate::{Error, Result};
+use super::{Image, decode_levels, malformed, netpbm, openexr, srgb_to_linear};
+use crate::{Error, Result, input};
 
 impl Image {
-    /// Reads a PPM, PGM, PFM, PNG, JPEG, WebP, EXR or HDR file, whatever its name. Integer samples are taken as sRGB.
+    /// Reads a PPM, PGM, PFM, PNG, JPEG, WebP, TGA, EXR or HDR file, whatever its name. Integer samples are taken as sRGB.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        crate::sources::note(path);
-        File::open(path).and_then(|file| decode(BufReader::new(file))).map_err(|cause| match cause.kind() {
-            ErrorKind::InvalidData => Error::Malformed { path: path.into(), problem: cause.to_string() },
-            _ => Error::Read { path: path.into(), cause },
-        })
+        input::open(path)
+            .and_then(|(file, _)| decode(BufReader::new(file)))
+            .map_err(|cause| Error::reading(path, cause))
     }
 
     /// As [`Image::read`], from memory.
@@ -62,19 +59,12 @@ fn read_radiance(file: impl BufRead) -> io::Result<Image> {
     Ok(image)
 }
 
-fn read_levels(file: impl BufRead + Seek) -> io::Result<Image> {
-    let mut reader = ImageReader::new(file).with_guessed_format()?;
-    if reader.format().is_none() {
-        return Err(malformed("this is not a PPM, PNG, JPEG, EXR, PFM or HDR image"));
-    }
-    let mut limits = Limits::default();
-    limits.max_alloc = Some(8 * Image::MAX_PIXELS);
-    reader.limits(limits);
-    let decoder = reader.into_decoder().map_err(malformed)?;
-    let (width, height) = decoder.dimensions();
-    let mut image = Image::blank(width as usize, height as usize)?;
-
-    let levels = DynamicImage::from_decoder(decoder).map_err(malformed)?.into_rgba16();
+fn read_levels(mut file: impl BufRead) -> io::Result<Image> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    let blank = |width, height| Image::blank(width as usize, height as usize);
+    let (mut image, levels) = decode_levels(&bytes, "PPM, PFM, EXR, HDR", blank)?;
+    let levels = levels.into_rgba16();
     let linear = linear_values(u16::MAX);
     image.pixels.par_iter_mut().zip(levels.as_chunks().0).for_each(|(pixel, &[red, green, blue, alpha])| {
         let alpha = f32::from(alpha) / f32::from(u16::MAX);

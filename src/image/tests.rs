@@ -150,10 +150,9 @@ fn a_bad_file_gets_its_cause() {
 }
 
 #[test]
-fn half_a_file_is_refused() {
-    // A JPEG is left out: its decoder shows what there is.
-    for format in ALL_FORMATS.into_iter().filter(|&format| format != Format::Jpeg) {
+fn a_file_cut_short_is_refused() {
+    for format in ALL_FORMATS {
         let bytes = ramp(40, 40).encode(format, &Look::default()).unwrap();
-        assert!(Image::decode(&bytes[..bytes.len() / 2]).is_err(), "{format:?}");
+        assert!(Image::decode(&bytes[..bytes.len() * 9 / 10]).is_err(), "{format:?}");
     }
 }

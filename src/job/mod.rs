@@ -174,7 +174,7 @@ impl Job {
 
     fn blank(&self, renderer: &Renderer, scene: &str, part: Part) -> Result<Negative> {
         let region = self.region_of(renderer.settings())?;
-        Ok(Negative::blank(renderer.recipe(Some(scene), region, self.stop, &self.passes, self.denoise)?, part))
+        Negative::blank(renderer.recipe(Some(scene), region, self.stop, &self.passes, self.denoise)?, part)
     }
 
     fn identified(&self, renderer: &Renderer, scene: &str, part: Part) -> Result<Negative> {

@@ -187,7 +187,7 @@ impl Stored {
             return Err(damaged(path, "it is cut short"));
         }
 
-        let mut negative = Negative::blank(self.recipe.clone(), self.part);
+        let mut negative = Negative::blank(self.recipe.clone(), self.part)?;
         let (meta, mut checksum) = (reader.meta_data().clone(), Checksum::new(self.recipe.text(), &self.state_text));
         let chunks = reader.all_chunks(false).map_err(|error| damaged(path, error))?;
         for (y, chunk) in (0..layout.lines.len()).zip(chunks) {

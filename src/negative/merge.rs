@@ -26,7 +26,8 @@ impl Merged {
         for stored in parts.values() {
             match stored.read() {
                 Ok(part) if problems.is_empty() => {
-                    whole.get_or_insert_with(|| Negative::blank(part.recipe.clone(), Part::WHOLE)).paste(&part);
+                    let so_far = whole.take().map_or_else(|| Negative::blank(part.recipe.clone(), Part::WHOLE), Ok)?;
+                    whole.insert(so_far).paste(&part);
                 }
                 Ok(_) => {}
                 Err(error) => problems.push(error.to_string()),

@@ -13,6 +13,7 @@ pub use merge::Merged;
 pub use recipe::{Order, Purpose, Recipe};
 use serde::{Deserialize, Serialize};
 
+use crate::Result;
 use crate::film::{Film, Part};
 use crate::pass::Pass;
 
@@ -48,10 +49,11 @@ pub struct Identity<'a> {
 }
 
 impl Negative {
-    pub fn blank(recipe: Recipe, part: Part) -> Self {
+    pub fn blank(recipe: Recipe, part: Part) -> Result<Self> {
+        recipe.region.check_memory(part)?;
         let mut film = Film::of_part(recipe.region, part);
         film.noise = recipe.noise;
-        Self { recipe, fingerprint: None, film, passes: Passes::new(), spent: Duration::ZERO }
+        Ok(Self { recipe, fingerprint: None, film, passes: Passes::new(), spent: Duration::ZERO })
     }
 
     pub fn identity(&self) -> Identity<'_> {

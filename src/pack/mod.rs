@@ -29,7 +29,7 @@ use crate::kernel::host::{self, Overrides, Params};
 use crate::kernel::lanes::Globals;
 use crate::kernel::runtime::{Memory, Row};
 use crate::scene::{Integrator, Scene, Sky};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The most bounded shapes that are tested outside the tree.
 const MOST_LOOSE_SHAPES: usize = 16;
@@ -60,6 +60,8 @@ pub struct Bounded {
 impl Packed {
     pub fn new(scene: &Scene) -> Result<Self> {
         scene.validate()?;
+        memory::check(least_bytes(scene))
+            .map_err(|cause| Error::Invalid(format!("the scene is too large: {cause}")))?;
         let mut packed = Self {
             heap: Heap::with_capacity(rough_rows(scene)),
             params: Params::default(),
@@ -138,6 +140,15 @@ fn effort_for(Scene { settings, meshes, .. }: &Scene) -> bvh::Effort {
     bvh::Effort::for_render(paths, meshes.iter().map(|mesh| mesh.triangles.len()).sum())
 }
 
+/// What a scene's records and the input to its trees take, at the least.
+fn least_bytes(scene: &Scene) -> u64 {
+    let census = scene.census();
+    let triangles = census.triangles * (size_of::<Row>() + size_of::<bvh::Item>());
+    let lamps = census.lamp_triangles * (size_of::<lights::Emitter>() + size_of::<(host::Light, host::LightNode)>());
+    let instances = scene.instances.len() * size_of::<(host::Instance, Bounded, bvh::Item)>();
+    (triangles + lamps + instances + census.texels * size_of::<u32>()) as u64
+}
+
 /// Room for a scene's bulk, but for its textures. Room that stays unused costs nothing.
 fn rough_rows(scene: &Scene) -> usize {
     let meshes = scene.meshes.iter().map(|mesh| mesh.triangles.len() + 4 * mesh.positions.len()).sum::<usize>();
@@ -153,7 +164,7 @@ fn origin_for(scene: &Scene) -> DVec3 {
         return shapes::first_plane_point(scene).filter(|point| point.length() > 1024.0).unwrap_or_default();
     }
     let [typical, smallest] =
-        [(extents.len() - 1) / 2, 0].map(|rank| extents.select_nth_unstable_by(rank, Extent::by_size).1.center);
+        [extents.len() / 2, 0].map(|rank| extents.select_nth_unstable_by(rank, Extent::by_size).1.center);
     let far_from = |origin: &DVec3| {
         extents.iter().filter(|extent| (extent.center - origin).abs().max_element() > 256.0 * extent.size).count()
     };

@@ -101,9 +101,15 @@ impl Renderer {
 
     /// The whole image, with the scene's number of samples.
     pub fn render(&mut self) -> Result<Image> {
+        self.check_memory()?;
         let mut film = self.film();
         self.advance(&mut film, self.settings.samples, |_| ControlFlow::Continue(()))?;
         Ok(film.image())
+    }
+
+    /// Fails if [`Renderer::film`] would not fit in the memory at hand.
+    pub fn check_memory(&self) -> Result<()> {
+        Region::whole(&self.settings).check_memory(crate::Part::WHOLE)
     }
 
     /// An empty film for the whole image.

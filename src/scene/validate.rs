@@ -27,6 +27,14 @@ pub(super) struct Fault {
 
 pub(super) type Checked = Result<(), Fault>;
 
+/// How large a scene is.
+pub(crate) struct Census {
+    pub triangles: usize,
+    /// Counts each placed copy.
+    pub lamp_triangles: usize,
+    pub texels: usize,
+}
+
 impl Scene {
     /// The most objects, and likewise the most materials and lights.
     pub const MAX_ITEMS: usize = 1 << 24;
@@ -57,21 +65,27 @@ impl Scene {
         self.check_counts().map_err(within("scene"))
     }
 
-    fn check_counts(&self) -> Checked {
-        let triangles = self.meshes.iter().map(|mesh| mesh.triangles.len()).sum();
+    /// The things that a small file can multiply. Indices must be in range.
+    pub(crate) fn census(&self) -> Census {
         let lamps = self.instances.iter().filter(|instance| self.materials[instance.material].emission != Color::ZERO);
-        let lamp_triangles = lamps.map(|instance| self.meshes[instance.mesh].triangles.len()).sum();
-        let bitmaps = self.materials.iter().flat_map(|material| material.textures.values()).filter_map(|texture| {
-            if let Texture::Image(image) = texture {
-                Some((Arc::as_ptr(&image.bitmap), image.bitmap.len() / 4))
-            } else {
-                None
-            }
+        let textures = self.materials.iter().flat_map(|material| material.textures.values());
+        let bitmaps = textures.filter_map(|texture| match texture {
+            Texture::Image(image) => Some((Arc::as_ptr(&image.bitmap), image.bitmap.pixels().len())),
+            _ => None,
         });
+        Census {
+            triangles: self.meshes.iter().map(|mesh| mesh.triangles.len()).sum(),
+            lamp_triangles: lamps.map(|instance| self.meshes[instance.mesh].triangles.len()).sum(),
+            texels: bitmaps.collect::<HashMap<_, _>>().values().sum(),
+        }
+    }
+
+    fn check_counts(&self) -> Checked {
+        let census = self.census();
         let counts = [
-            ("texels", bitmaps.collect::<HashMap<_, _>>().values().sum(), limits::MAX_TEXELS),
-            ("emissive triangles", lamp_triangles, limits::MAX_LAMP_TRIANGLES),
-            ("triangles", triangles, limits::MAX_TRIANGLES),
+            ("triangles", census.triangles, limits::MAX_TRIANGLES),
+            ("emissive triangles", census.lamp_triangles, limits::MAX_LAMP_TRIANGLES),
+            ("texels", census.texels, limits::MAX_TEXELS),
             ("objects", self.objects.len(), Self::MAX_ITEMS),
             ("instances", self.instances.len(), limits::MAX_INSTANCES),
             ("materials", self.materials.len(), Self::MAX_ITEMS),

@@ -16,10 +16,10 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
             size_and_place_do_not_change_the_picture, contact_shadows_last, a_surface_just_inside_glass_is_hit,
             distant_and_vast_spheres_have_no_rings, a_vast_sphere_lamp_keeps_its_shape, a_camera_may_look_along_its_up,
             what_has_no_area_or_strength_is_absent, a_negative_radius_hollows_glass, the_first_of_two_surfaces_shows,
-            a_million_samples_keep_a_constant,
+            a_million_samples_keep_a_constant, a_black_sky_image_is_absent,
         ],
         cpu: [
-            a_far_lamp_does_not_blur_the_scene, a_flattened_mesh_shows, a_mesh_built_in_code_gets_tangents,
+            a_far_speck_does_not_blur_the_scene, a_flattened_mesh_shows, a_mesh_built_in_code_gets_tangents,
             shadow_rays_alone_find_a_vast_sphere_lamp,
         ],
         vulkan: [unlike_surfaces_in_one_place_agree],
@@ -76,7 +76,8 @@ fn square(height: f32, half_side: f32) -> Mesh {
 }
 
 /// A level surface of each kind.
-const FLOORS: [fn(&mut Scene, f64, Material); 5] = [
+const FLOORS: [fn(&mut Scene, f64, Material); 6] = [
+    |scene, y, material| scene.add(Shape::Disk { center: y * DVec3::Y, normal: DVec3::Y, radius: 2.0 }, material),
     |scene, y, material| scene.add(Shape::Plane { point: y * DVec3::Y, normal: DVec3::Y }, material),
     |scene, y, material| scene.add(quad([-2.0, y, 2.0], [4.0, 0.0, 0.0], [0.0, 0.0, -4.0]), material),
     |scene, y, material| scene.add(sphere([0.0, y - 1.0, 0.0], 1.0), material),
@@ -161,10 +162,10 @@ fn contact_shadows_last(device: &Device) {
     }
 }
 
-fn a_far_lamp_does_not_blur_the_scene() {
+fn a_far_speck_does_not_blur_the_scene() {
     for placement in [(1.0, 0.0), (1.0, 1e4)] {
         assert_contact_shadow(&CPU, FLOORS[1], |mut scene| {
-            scene.add(sphere([1e4, -1e4, 1e4], 0.1), Material::emissive(Vec3::ONE));
+            scene.add(sphere([1e4, -1e4, 1e4], 0.1), Material::diffuse(GREY));
             placed(scene, placement)
         });
     }
@@ -271,11 +272,15 @@ fn what_has_no_area_or_strength_is_absent(device: &Device) {
             .extend([point_light([0.0, 2.0, 0.0], 0.0), Light { intensity: Vec3::ZERO, ..sun([0.0, -1.0, 0.0]) }]);
         scene.add(sphere([-1.7, 0.7, 0.0], 0.1), Material::emissive(Vec3::ZERO));
     });
+}
+
+fn a_black_sky_image_is_absent(device: &Device) {
     for (texel, strength) in [(0.0, 1.0), (f32::NAN, 1.0), (-1.0, 1.0), (f32::INFINITY, 0.0)] {
         let image = Arc::new(Image { width: 4, height: 2, pixels: vec![[texel; 4]; 8] });
-        assert_unchanged("a black sky", &|scene| {
-            scene.sky = Sky::Image { image: image.clone(), rotate: 0.0, strength }
-        });
+        let mut scene = Scene { sky: Sky::Image { image, rotate: 0.0, strength }, ..from_above(4) };
+        FLOORS[0](&mut scene, 0.0, Material::diffuse(GREY));
+        scene.lights.push(sun([0.0, -1.0, 0.0]));
+        assert_every_pixel(&harness::render(device, &scene), GREY, 1e-6);
     }
 }
 
@@ -312,10 +317,10 @@ fn the_first_of_two_surfaces_shows(device: &Device) {
 /// Rounding decides between different kinds of surface.
 fn unlike_surfaces_in_one_place_agree(gpu: &Device) {
     let mut scene = still_life();
-    for (floor, blue) in FLOORS.into_iter().zip([0.1, 0.3, 0.5, 0.7, 0.9]) {
+    for (floor, blue) in FLOORS.into_iter().zip([0.0, 0.2, 0.4, 0.6, 0.8, 1.0]) {
         floor(&mut scene, 0.3, Material::diffuse(GREY.with_z(blue)));
     }
-    assert_same_bits(&render(gpu, &scene), &render(&CPU, &scene), "five floors");
+    assert_same_bits(&render(gpu, &scene), &render(&CPU, &scene), "six floors");
 }
 
 fn a_million_samples_keep_a_constant(device: &Device) {

@@ -12,6 +12,7 @@ mod formats;
 mod gpu;
 mod hard_scenes;
 mod harness;
+mod input;
 mod intersection;
 mod languages;
 mod materials;
@@ -60,6 +61,7 @@ fn main() -> std::process::ExitCode {
         formats::tests(),
         gpu::tests(),
         hard_scenes::tests(),
+        input::tests(),
         intersection::tests(),
         languages::tests(),
         materials::tests(),

@@ -146,6 +146,7 @@ impl Dice {
                 Shape::Plane { point: 0.5 * self.point(1.0) - 9.0 * normal, normal }
             }
             1..6 => Shape::Sphere { center: self.point(4.0), radius: self.length(1.2) * self.pick(&[1.0, 1.0, -1.0]) },
+            6 => Shape::Disk { center: self.point(4.0), normal: self.direction(), radius: self.length(1.5) },
             _ => Shape::Quad { corner: self.point(4.0), u: self.point(3.0), v: self.point(3.0) },
         }
     }

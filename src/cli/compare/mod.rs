@@ -118,6 +118,7 @@ fn render(device: &Device, scene: &Scene, name: &Path, shows_progress: bool) -> 
     if !shows_progress {
         return renderer.render().map(|image| (renderer, image));
     }
+    renderer.check_memory()?;
     let mut film = renderer.film();
     let label = format!("{} on {}", name.display(), device.info().backend);
     console::advance(&mut renderer, &mut film, scene.settings.samples, label)?;

@@ -9,6 +9,7 @@ use super::Builder;
 use super::mistake::{Mistake, Result, within};
 use super::texture::TextureTable;
 use super::value::{Rgb, Strength};
+use crate::scene::import::files::folded;
 use crate::scene::{AlphaMode, Color, Material, Slot};
 
 /// A preset, or with `pbr` the whole material.
@@ -224,7 +225,7 @@ impl Builder<'_> {
     pub fn define_material(&mut self, name: String, table: Spanned<MaterialTable>) -> Result<()> {
         let material = within(table, |table| table.build(self))?;
         let index = self.scene.add_material(material);
-        self.materials.entry(name.to_lowercase()).or_default().push((name, index));
+        self.materials.entry(folded(&name)).or_default().push((name, index));
         Ok(())
     }
 
@@ -242,7 +243,7 @@ impl Builder<'_> {
 
     /// Letter case counts only between names that differ in nothing else.
     fn named_material(&self, name: &str) -> Result<usize> {
-        let spellings = self.materials.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice);
+        let spellings = self.materials.get(&folded(name)).map_or(&[][..], Vec::as_slice);
         if let Some((_, index)) = spellings.iter().find(|(known, _)| spellings.len() == 1 || known == name) {
             return Ok(*index);
         }

@@ -17,6 +17,8 @@ use crate::scene::validate::Fault;
 /// A longer line is not quoted.
 const LONGEST_QUOTE: usize = 400;
 
+pub const BACKSLASHES: &str = "write a path with `/`, or in single quotes to keep its backslashes";
+
 /// What is wrong, where, and the likely fix.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -47,6 +49,9 @@ impl Mistake {
         match error.span().and_then(|span| text.get(span)) {
             Some(found) if found.contains(['\u{a0}', '“', '”', '‘', '’']) => {
                 mistake.help("this has a curly quote or a no-break space; type a plain one")
+            }
+            _ if error.message().contains("escaped value") || error.message().contains("unicode value") => {
+                mistake.help(BACKSLASHES)
             }
             _ => mistake,
         }
@@ -79,10 +84,14 @@ impl Mistake {
     }
 
     /// The message, over the line of `text` that it is about.
-    pub fn report(self, text: &str, path: &Path) -> Error {
-        let span = self.span.unwrap_or_default();
+    pub fn report(mut self, text: &str, path: &Path) -> Error {
+        let span = self.span.take().unwrap_or_default();
         let line_number = text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
         let line = text.lines().nth(line_number).unwrap_or_default();
+        if line.contains(['\0', char::REPLACEMENT_CHARACTER]) {
+            self =
+                self.help("this line is in another encoding, such as UTF-16 or Windows-1252; save the file as UTF-8");
+        }
         let quotable = line.len() <= LONGEST_QUOTE && !line.contains(|c: char| c.is_control() && c != '\t');
         let diagnostic = Diagnostic::error()
             .with_message(&self.message)

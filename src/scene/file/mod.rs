@@ -5,6 +5,7 @@ mod light;
 mod material;
 mod mistake;
 mod model;
+mod pieces;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -21,8 +22,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 pub(super) use mistake::suggest;
-use mistake::{Mistake, Result, within};
+use mistake::{BACKSLASHES, Mistake, Result, within};
 
+use super::import::bitmap::Bitmaps;
 use super::import::files;
 use super::{Bitmap, Loaded, Scene};
 
@@ -48,10 +50,11 @@ struct Builder<'a> {
     path: &'a Path,
     scene: Scene,
     warnings: Vec<String>,
-    /// From a name in lower case to each of its spellings, with that material's index.
+    /// From a folded name to each of its spellings, with that material's index.
     materials: HashMap<String, Vec<(String, usize)>>,
     default_material: Option<usize>,
-    bitmaps: HashMap<PathBuf, Arc<Bitmap>>,
+    bitmaps: Bitmaps,
+    decoded: HashMap<PathBuf, Arc<Bitmap>>,
 }
 
 impl Scene {
@@ -65,11 +68,18 @@ impl Scene {
     /// ```
     pub fn parse(text: &str, path: impl AsRef<Path>) -> crate::Result<Loaded> {
         let path = path.as_ref();
-        let table = DeTable::parse(text).map_err(|error| Mistake::syntax(&error, text).report(text, path))?;
-        let document = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
+        if let Some(Ok(loaded)) = pieces::read(text).map(|file| file.build(path)) {
+            return Ok(loaded);
+        }
+        let document = parse_document(text).map_err(|mistake| mistake.report(text, path))?;
         let loaded = SceneFile::deserialize(de::Node::new(&document)).and_then(|file| file.build(path));
         loaded.map_err(|mistake| mistake.narrow(&document).report(text, path))
     }
+}
+
+fn parse_document(text: &str) -> Result<Spanned<DeValue<'_>>> {
+    let table = DeTable::parse(text).map_err(|error| Mistake::syntax(&error, text))?;
+    Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
 }
 
 impl SceneFile {
@@ -80,7 +90,8 @@ impl SceneFile {
             warnings: Vec::new(),
             materials: HashMap::new(),
             default_material: None,
-            bitmaps: HashMap::new(),
+            bitmaps: Bitmaps::default(),
+            decoded: HashMap::new(),
         };
         if let Some(table) = self.render {
             builder.scene.settings = within(table, view::RenderTable::build)?;
@@ -110,6 +121,9 @@ impl SceneFile {
 impl Builder<'_> {
     /// The path of a file that the scene names.
     fn locate(&self, file: &str) -> Result<PathBuf> {
+        if file.contains(char::is_control) {
+            return Err(Mistake::new("this name holds an escape such as \\n or \\t").help(BACKSLASHES));
+        }
         files::resolve(self.path, file).map_err(Mistake::new)
     }
 }

@@ -12,6 +12,7 @@ use super::Builder;
 use super::material::MaterialKey;
 use super::mistake::{Mistake, Result, within};
 use super::value::{PerAxis, Vector};
+use crate::scene::Scene;
 use crate::scene::import::{Model, StoredModel, limits};
 use crate::scene::validate::point;
 
@@ -55,7 +56,9 @@ impl Builder<'_> {
         let (models, choices) = self.store_models(&files)?;
         for ((file, choice), (transform, material)) in files.iter().zip(choices).zip(placements) {
             let instances = self.scene.instances.len() + models[choice].instance_count();
+            let lights = self.scene.lights.len() + models[choice].light_count();
             limits::check(instances, limits::MAX_INSTANCES, "instances")
+                .and(limits::check(lights, Scene::MAX_ITEMS, "lights"))
                 .map_err(|problem| Mistake::new(problem).at(file.span()))?;
             self.scene.place(&models[choice], transform, material);
         }

@@ -10,7 +10,6 @@ use toml::Spanned;
 use super::Builder;
 use super::mistake::{Mistake, Result, within};
 use super::value::{PerAxis, Rgb};
-use crate::scene::import::bitmap;
 use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
 
 /// A colour that varies over a surface.
@@ -94,10 +93,10 @@ impl TextureTable {
 impl Builder<'_> {
     /// Decodes each file once.
     fn bitmap(&mut self, file: &str) -> Result<Arc<Bitmap>> {
-        Ok(Arc::clone(match self.bitmaps.entry(self.locate(file)?) {
+        Ok(Arc::clone(match self.decoded.entry(self.locate(file)?) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let bitmap = bitmap::load(new.key()).map_err(Mistake::new)?;
+                let bitmap = self.bitmaps.load(new.key()).map_err(Mistake::new)?;
                 new.insert(Arc::new(bitmap))
             }
         }))

@@ -1,55 +1,74 @@
 //! Decodes the pictures that textures show.
 
-use std::io::Cursor;
+use std::io;
 use std::path::Path;
-
-use ::image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::files;
-use super::limits::MAX_TEXTURE_SIDE;
+use super::limits::{self, MAX_TEXELS, MAX_TEXTURE_SIDE};
+use crate::image::{Image, Look, decode_levels, malformed};
 use crate::scene::Bitmap;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
-/// Reads a PNG, JPEG, WebP, TGA or PNM file.
-pub(crate) fn load(path: &Path) -> Result<Bitmap> {
-    decode(&files::read(path)?).map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
+/// Makes the bitmaps of one model or scene file, and holds them to the limits. A tiny file can decode to a gigabyte.
+#[derive(Default)]
+pub(crate) struct Bitmaps {
+    texels: AtomicUsize,
 }
 
-/// Decodes a picture by its contents, since exporters often get its name or media type wrong.
-pub(crate) fn decode(bytes: &[u8]) -> Result<Bitmap, String> {
-    let known = ::image::guess_format(bytes).ok();
-    // TGA alone has no signature.
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), known.unwrap_or(ImageFormat::Tga));
-    reader.limits(Limits::default());
-    let explain = |error: ::image::ImageError| match known {
-        Some(_) => error.to_string(),
-        None => "not a PNG, JPEG, WebP, TGA or PNM picture".to_owned(),
-    };
-    let mut decoder = reader.into_decoder().map_err(explain)?;
-    let (width, height) = decoder.dimensions();
-    if width.max(height) > MAX_TEXTURE_SIDE || width.min(height) == 0 {
-        return Err(format!("a texture is {width}x{height}, and each side must be from 1 to {MAX_TEXTURE_SIDE}"));
+impl Bitmaps {
+    /// Reads a PNG, JPEG, WebP, TGA, PPM or PGM file.
+    pub fn load(&self, path: &Path) -> Result<Bitmap> {
+        self.decode(&files::read(path)?).map_err(|cause| Error::reading(path, cause))
     }
-    decoder.set_limits(Limits::no_limits()).map_err(explain)?;
-    Ok(DynamicImage::from_decoder(decoder).map_err(explain)?.into_rgba8())
+
+    pub fn decode(&self, bytes: &[u8]) -> io::Result<Bitmap> {
+        if !matches!(bytes, [b'P', b'2' | b'3' | b'5' | b'6', ..]) {
+            return Ok(decode_levels(bytes, "PPM", |width, height| self.admit(width, height))?.1.into_rgba8());
+        }
+        let image = Image::decode(bytes).map_err(malformed)?;
+        self.admit(image.width, image.height)?;
+        let levels = image.rgba8(&Look::default());
+        Ok(Bitmap::from_fn(image.width, image.height, |x, y| levels[(y * image.width + x) as usize].into()))
+    }
+
+    /// Counts a bitmap that is about to be made.
+    pub fn admit(&self, width: u32, height: u32) -> io::Result<()> {
+        if width.max(height) > MAX_TEXTURE_SIDE || width.min(height) == 0 {
+            let problem = format!("a texture is {width}x{height}, and each side must be from 1 to {MAX_TEXTURE_SIDE}");
+            return Err(malformed(problem));
+        }
+        let texels = width as usize * height as usize;
+        let total = self.texels.fetch_add(texels, Relaxed) + texels;
+        limits::check(total, MAX_TEXELS, "texels in all textures").map_err(malformed)?;
+        // Packing copies them all, while the scene still holds them.
+        memory::check(4 * (total + texels) as u64)
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Cursor;
+
+    use ::image::ImageFormat;
+
     use super::*;
 
     #[test]
     fn lossless_formats_decode_to_the_same_texels() {
+        let decode = |bytes: &[u8]| Bitmaps::default().decode(bytes).unwrap();
         let bitmap = Bitmap::from_fn(3, 2, |x, y| [x as u8 * 100, y as u8 * 200, 7, 128].into());
         for format in [ImageFormat::Png, ImageFormat::WebP, ImageFormat::Tga] {
             let mut file = Cursor::new(Vec::new());
             bitmap.write_to(&mut file, format).unwrap();
-            assert_eq!(decode(file.get_ref()).unwrap(), bitmap, "{format:?}");
+            assert_eq!(decode(file.get_ref()), bitmap, "{format:?}");
         }
+        assert_eq!(*decode(b"P3 1 2 255 1 2 3 100 200 254"), [1, 2, 3, 255, 100, 200, 254, 255]);
     }
 
     #[test]
-    fn a_huge_header_is_refused() {
-        assert!(decode(b"P6 60000 60000 255 ").unwrap_err().contains("60000x60000"));
+    fn textures_count_together() {
+        let bitmaps = Bitmaps { texels: MAX_TEXELS.into() };
+        assert!(bitmaps.decode(b"P2 1 1 1 1").unwrap_err().to_string().contains("texels in all textures"));
     }
 }

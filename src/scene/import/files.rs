@@ -1,25 +1,40 @@
 //! The files that a model refers to. A model may come from anyone, so only regular local files are read.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io::{self, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Error, Result};
+use unicode_normalization::UnicodeNormalization;
 
-/// Reads a regular file. A device might never end, and a FIFO might never open.
+use crate::{Error, Result, input, memory};
+
+/// Reads a regular file.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    crate::sources::note(path);
     let read = || {
-        let metadata = fs::metadata(path)?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
+        let (file, length) = input::open(path)?;
+        memory::check(length)?;
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(metadata.len().try_into().map_err(io::Error::other)?)?;
-        File::open(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+        bytes.try_reserve_exact(length.try_into().map_err(io::Error::other)?)?;
+        file.take(length).read_to_end(&mut bytes)?;
         Ok(bytes)
     };
     read().map_err(|cause| Error::Read { path: path.to_owned(), cause })
+}
+
+/// For a texture or an MTL file: one that is missing or of a foreign kind is a warning, and one that is bad an error.
+pub(super) fn optional<T>(loaded: Result<T>, warnings: &mut Vec<String>) -> Result<Option<T>, String> {
+    // Exporters write a folder, such as `.`, where they have no file to name.
+    use ErrorKind::{InvalidFilename, IsADirectory, NotADirectory, NotFound, Unsupported};
+    let error = match loaded {
+        Ok(loaded) => return Ok(Some(loaded)),
+        Err(error) => error,
+    };
+    let kinds = [NotFound, NotADirectory, IsADirectory, InvalidFilename, Unsupported];
+    if !matches!(&error, Error::Read { cause, .. } if kinds.contains(&cause.kind())) {
+        return Err(error.to_string());
+    }
+    warnings.push(format!("a file is left out: {error}"));
+    Ok(None)
 }
 
 /// The path that `reference` stands for in the file `referrer`. A URL or a network share is an error.
@@ -29,7 +44,10 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
 pub(crate) fn resolve(referrer: &Path, reference: &str) -> Result<PathBuf> {
     let slashed = reference.replace('\\', "/");
     if slashed.starts_with("//") || slashed.starts_with("/??/") || slashed.contains("://") {
-        return Err(Error::Read { path: reference.into(), cause: io::Error::other("only local files are read") });
+        return Err(Error::Read {
+            path: reference.into(),
+            cause: io::Error::new(ErrorKind::Unsupported, "only local files are read"),
+        });
     }
     let folder = referrer.parent().unwrap_or(Path::new(""));
     let path = Path::new(&slashed);
@@ -41,15 +59,20 @@ pub(crate) fn resolve(referrer: &Path, reference: &str) -> Result<PathBuf> {
     Ok(find(folder, path).or_else(beside_model).unwrap_or_else(|| folder.join(path)))
 }
 
+/// A name without its letter case, and with each accent in one form: macOS writes them apart from their letters.
+pub(crate) fn folded(name: &str) -> String {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
+}
+
 /// Follows `path` from `folder` in any letter case.
 fn find(folder: &Path, path: &Path) -> Option<PathBuf> {
     path.components().try_fold(folder.to_owned(), |folder, component| {
         let exact = folder.join(component);
         match component {
             Component::Normal(name) if !exact.exists() => {
-                let wanted = name.to_string_lossy().to_lowercase();
+                let wanted = folded(&name.to_string_lossy());
                 let names = fs::read_dir(folder.join(".")).ok()?.flatten().map(|entry| entry.file_name());
-                names.filter(|name| name.to_string_lossy().to_lowercase() == wanted).min().map(|name| folder.join(name))
+                names.filter(|name| folded(&name.to_string_lossy()) == wanted).min().map(|name| folder.join(name))
             }
             _ => Some(exact),
         }

@@ -43,6 +43,10 @@ impl StoredModel {
     pub fn instance_count(&self) -> usize {
         self.instances.len()
     }
+
+    pub(crate) fn light_count(&self) -> usize {
+        self.lights.len()
+    }
 }
 
 /// The inverse transpose times the determinant, which exists for every matrix.

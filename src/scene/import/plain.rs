@@ -3,6 +3,7 @@
 #[cfg(test)]
 mod tests;
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use glam::{DAffine3, DVec3, Vec3, Vec4};
@@ -52,7 +53,12 @@ pub(super) fn default_material(colored: bool) -> Material {
 }
 
 /// A model of meshes that each have a material, and whose positions are measured from `origin`.
-pub(super) fn assemble(parts: Vec<(Mesh, Material)>, origin: DVec3, warnings: Vec<String>) -> Result<Model, String> {
+pub(super) fn assemble(
+    parts: Vec<(Mesh, Material)>,
+    origin: DVec3,
+    path: &Path,
+    warnings: &[String],
+) -> Result<Model, String> {
     let (mut meshes, materials): (Vec<_>, Vec<_>) =
         parts.into_iter().filter(|(mesh, _)| !mesh.triangles.is_empty()).unzip();
     if meshes.is_empty() {
@@ -61,5 +67,6 @@ pub(super) fn assemble(parts: Vec<(Mesh, Material)>, origin: DVec3, warnings: Ve
     meshes.par_iter_mut().zip(&materials).for_each(|(mesh, material)| tangents::provide(mesh, material.normal_map()));
     let transform = DAffine3::from_translation(origin);
     let instances = (0..meshes.len()).map(|part| Instance { mesh: part, material: part, transform }).collect();
+    let warnings = warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect();
     Ok(Model { meshes, materials, instances, warnings, ..Model::default() })
 }

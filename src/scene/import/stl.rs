@@ -16,10 +16,10 @@ const HEADER: usize = 84;
 const FACET: usize = 50;
 
 pub(super) fn load(path: &Path) -> Result<Model> {
-    read(files::read(path)?).map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
+    read(files::read(path)?, path).map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
 }
 
-fn read(bytes: Vec<u8>) -> Result<Model, String> {
+fn read(bytes: Vec<u8>, path: &Path) -> Result<Model, String> {
     let (positions, sizes, origin) = if is_text(&bytes) {
         let Faces { corners, sizes } = read_text(&words::unmarked(bytes))?;
         let (positions, origin) = plain::narrow(corners);
@@ -32,7 +32,7 @@ fn read(bytes: Vec<u8>) -> Result<Model, String> {
     limits::check(positions.len(), limits::MAX_VERTICES, "vertices")?;
     let triangles = Faces { corners: (0..positions.len() as u32).collect(), sizes }.triangulate(&positions)?;
     let mesh = Mesh { triangles, positions, ..Mesh::default() };
-    plain::assemble(vec![(mesh, plain::default_material(false))], origin, Vec::new())
+    plain::assemble(vec![(mesh, plain::default_material(false))], origin, path, &[])
 }
 
 fn facet_count(bytes: &[u8]) -> Option<usize> {

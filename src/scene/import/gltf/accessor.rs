@@ -71,6 +71,10 @@ impl<'a> Accessor<'a> {
         self.count
     }
 
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     /// The count, where it decides how much memory is spent.
     pub fn backed_count(&self) -> Result<usize> {
         if self.bytes.is_none() && self.count > MAX_UNBACKED.max(self.sparse.len()) {
@@ -85,8 +89,8 @@ impl<'a> Accessor<'a> {
 
     /// All the elements, as vertex indices.
     pub fn indices(&self) -> Result<Vec<u32>> {
-        if self.width != 1 || self.component == Component::F32 {
-            return Err(self.error("indices must be single integers"));
+        if self.width != 1 || !self.component.is_unsigned() {
+            return Err(self.error("indices must be single unsigned integers"));
         }
         let read = |index| self.element(index).map_or(0, |bytes| self.component.read(bytes) as u32);
         Ok((0..self.backed_count()?).map(read).collect())
@@ -134,6 +138,9 @@ impl<'a> Accessor<'a> {
         };
         let values = part("values", self.element_size())?;
         let component = Component::of(sparse.get("indices").present().ok_or_else(|| sparse.missing("indices"))?)?;
+        if !component.is_unsigned() {
+            return Err(sparse.error("indices must be unsigned integers"));
+        }
         self.sparse =
             part("indices", component.size())?.map(|bytes| component.read(bytes) as u32).zip(values).collect();
         self.sparse.sort_by_key(|&(index, _)| index);
@@ -185,6 +192,10 @@ impl Component {
             Self::I16 | Self::U16 => 2,
             Self::U32 | Self::F32 => 4,
         }
+    }
+
+    fn is_unsigned(self) -> bool {
+        matches!(self, Self::U8 | Self::U16 | Self::U32)
     }
 
     /// The largest value of an integer type.

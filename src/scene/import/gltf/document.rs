@@ -1,6 +1,6 @@
 //! A .gltf or .glb file and the bytes that it refers to, each fetched once and only if it is used.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::Result;
 use super::json::Json;
-use crate::Error;
 use crate::scene::Bitmap;
-use crate::scene::import::{bitmap, files};
+use crate::scene::import::bitmap::Bitmaps;
+use crate::scene::import::files;
+use crate::{Error, memory};
 
 /// No meshopt stream expands further: at best, two bits stand for 256 bytes.
 const MAX_MESHOPT_RATIO: usize = 1024;
@@ -26,7 +27,10 @@ pub struct Document<'a> {
     binary_chunk: Option<&'a [u8]>,
     buffers: Cache<Vec<u8>>,
     decompressed_views: Cache<Vec<u8>>,
-    bitmaps: Cache<Option<Arc<Bitmap>>>,
+    bitmaps: Bitmaps,
+    images: Cache<Option<Arc<Bitmap>>>,
+    /// By the address of the glossiness map, and the bits of its factor.
+    roughness_maps: Mutex<HashMap<(usize, u32), Arc<Bitmap>>>,
     /// A set, so that threads leave no trace in the order.
     warnings: Mutex<BTreeSet<String>>,
 }
@@ -43,7 +47,9 @@ impl<'a> Document<'a> {
             binary_chunk,
             buffers: cache_for(&json, "buffers"),
             decompressed_views: cache_for(&json, "bufferViews"),
-            bitmaps: cache_for(&json, "images"),
+            bitmaps: Bitmaps::default(),
+            images: cache_for(&json, "images"),
+            roughness_maps: Mutex::default(),
             warnings: Mutex::default(),
             json,
         })
@@ -74,11 +80,11 @@ impl<'a> Document<'a> {
 
     /// The decoded image, or a warning and `None` if its file is missing.
     pub fn bitmap(&self, (index, image): (usize, Json)) -> Result<Option<Arc<Bitmap>>> {
-        let decode = |bytes: &[u8]| bitmap::decode(bytes).map_err(|problem| image.error(problem));
+        let decode = |bytes: &[u8]| self.bitmaps.decode(bytes).map_err(|problem| image.error(problem));
         let load = || match image.get("uri").text() {
             None => decode(self.view(image)?).map(Some),
             Some(uri) if is_data(uri) => decode(&read_data(image, uri)?).map(Some),
-            Some(uri) => match self.locate(uri).and_then(|path| bitmap::load(&path)) {
+            Some(uri) => match self.locate(uri).and_then(|path| self.bitmaps.load(&path)) {
                 Err(Error::Read { path, cause }) if cause.kind() == ErrorKind::NotFound => {
                     self.warn(format!("the texture {} is missing", path.display()));
                     Ok(None)
@@ -86,7 +92,21 @@ impl<'a> Document<'a> {
                 loaded => loaded.map(Some).map_err(|error| image.error(error)),
             },
         };
-        self.bitmaps[index].get_or_init(|| Ok(load()?.map(Arc::new))).clone()
+        self.images[index].get_or_init(|| Ok(load()?.map(Arc::new))).clone()
+    }
+
+    /// A copy of a map with a glossiness in A, that has 1 - `factor` * glossiness in G.
+    pub fn roughness_map(&self, map: &Arc<Bitmap>, factor: f32) -> std::io::Result<Arc<Bitmap>> {
+        let mut known = self.roughness_maps.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (Arc::as_ptr(map).addr(), factor.to_bits());
+        if !known.contains_key(&key) {
+            self.bitmaps.admit(map.width(), map.height())?;
+        }
+        Ok(Arc::clone(known.entry(key).or_insert_with(|| {
+            let mut copy = Bitmap::clone(map);
+            copy.pixels_mut().for_each(|texel| texel[1] = 255 - (factor * f32::from(texel[3])).round() as u8);
+            Arc::new(copy)
+        })))
     }
 
     /// The part of a buffer that `range` gives by `buffer`, `byteOffset` and `byteLength`.
@@ -119,6 +139,7 @@ impl<'a> Document<'a> {
         if size / MAX_MESHOPT_RATIO > source.len() {
             return Err(stream.error(format!("{} bytes cannot hold {count} elements", source.len())));
         }
+        memory::check(size as u64).map_err(|error| stream.error(error))?;
         let mut bytes = vec![0; size];
         let mut decode = || {
             let mode = MeshoptMode::from_name(stream.get("mode").text().unwrap_or_default())?;

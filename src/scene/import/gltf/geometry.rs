@@ -1,6 +1,8 @@
 //! Finds what the default scene shows, and builds each distinct mesh and material once.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use glam::{DAffine3, DMat4, DVec3, Vec2, Vec3, Vec4};
 use rayon::prelude::*;
@@ -13,10 +15,12 @@ use super::nodes::Node;
 use super::pose;
 use super::primitive::Primitive;
 use super::texture::FLIP_V;
+use crate::memory;
 use crate::scene::import::limits::{self, MAX_INSTANCES, MAX_TRIANGLES, MAX_VERTICES};
 use crate::scene::import::plain::local_origin;
+use crate::scene::import::words::check_position;
 use crate::scene::import::{Model, tangents};
-use crate::scene::{Instance, Mesh};
+use crate::scene::{Instance, Mesh, Scene};
 
 /// The meshes, materials and instances of the nodes that are shown.
 pub fn read<'a>(document: &'a Document, nodes: &[Node<'a>]) -> Result<Model> {
@@ -24,9 +28,12 @@ pub fn read<'a>(document: &'a Document, nodes: &[Node<'a>]) -> Result<Model> {
     for node in nodes.iter().filter(|node| node.in_scene && node.visible) {
         plan.add_node(document, node, nodes)?;
     }
+    let least_bytes = plan.triangles * size_of::<[u32; 3]>() + plan.vertices * size_of::<Vec3>();
+    memory::check(least_bytes as u64).map_err(|error| error.to_string())?;
     let surfaces = in_parallel(&plan.materials, |&json| material::read(document, json))?;
-    let mut meshes =
-        in_parallel(&plan.parts, |part| part.build(document, &plan.poses[part.pose], &surfaces[part.material]))?;
+    let mut meshes = in_parallel(&plan.parts, |part| {
+        part.build(document, &plan.poses[part.pose], &plan.joints, &surfaces[part.material])
+    })?;
     recenter(&mut meshes, &mut plan.instances);
     let materials = surfaces.into_iter().map(|surface| surface.material).collect();
     Ok(Model { meshes, materials, instances: plan.instances, ..Model::default() })
@@ -41,10 +48,16 @@ fn recenter(meshes: &mut [Mesh], instances: &mut [Instance]) {
     }
 }
 
-/// Fails with the first error in order, whichever thread met one first.
+/// Fails with the first error in order, whichever thread met one first. Later jobs are skipped, since each error
+/// searches the document for its place.
 fn in_parallel<T: Sync, U: Send>(jobs: &[T], work: impl Fn(&T) -> Result<U> + Sync + Send) -> Result<Vec<U>> {
-    let results: Vec<_> = jobs.par_iter().map(work).collect();
-    results.into_iter().collect()
+    let first_failed = AtomicUsize::new(usize::MAX);
+    let attempt = |(index, job)| {
+        let result = (index < first_failed.load(Relaxed)).then(|| work(job))?;
+        Some(result.inspect_err(|_| _ = first_failed.fetch_min(index, Relaxed)))
+    };
+    let results: Vec<_> = jobs.par_iter().enumerate().map(attempt).collect();
+    results.into_iter().flatten().collect()
 }
 
 /// What to decode. Limits are checked here, on declared sizes.
@@ -52,6 +65,8 @@ fn in_parallel<T: Sync, U: Send>(jobs: &[T], work: impl Fn(&T) -> Result<U> + Sy
 struct Plan<'a> {
     parts: Vec<Part<'a>>,
     poses: Vec<Pose>,
+    /// Each skin's matrices, by its index in the file.
+    joints: HashMap<usize, Vec<DMat4>>,
     materials: Vec<Json<'a>>,
     instances: Vec<Instance>,
     /// From a mesh, its skin and the bits of its morph weights, to its parts.
@@ -71,8 +86,8 @@ struct Part<'a> {
 
 struct Pose {
     weights: Vec<f32>,
-    /// The joints' matrices, and the transform of the skinned node.
-    skin: Option<(Vec<DMat4>, DAffine3)>,
+    /// Its index, and the transform of the skinned node.
+    skin: Option<(usize, DAffine3)>,
 }
 
 impl<'a> Plan<'a> {
@@ -91,8 +106,12 @@ impl<'a> Plan<'a> {
         let parts = match self.known_meshes.get(&key) {
             Some(parts) => parts.clone(),
             None => {
-                let joints = skin.map(|(_, skin)| pose::joint_matrices(document, skin, nodes)).transpose()?;
-                let pose = Pose { weights, skin: joints.map(|joints| (joints, node.transform)) };
+                if let Some((index, skin)) = skin
+                    && let Entry::Vacant(joints) = self.joints.entry(index)
+                {
+                    joints.insert(pose::joint_matrices(document, skin, nodes)?);
+                }
+                let pose = Pose { weights, skin: skin.map(|(index, _)| (index, node.transform)) };
                 let parts = self.add_mesh(document, mesh, pose)?;
                 self.known_meshes.insert(key, parts.clone());
                 parts
@@ -101,6 +120,9 @@ impl<'a> Plan<'a> {
 
         let total = parts.len().saturating_mul(placements.len()).saturating_add(self.instances.len());
         limits::check(total, MAX_INSTANCES, "instances")?;
+        if total > self.instances.capacity() {
+            memory::check((total * size_of::<Instance>()) as u64).map_err(|error| node.json.error(error))?;
+        }
         for mesh in parts {
             let material = self.parts[mesh].material;
             self.instances.extend(placements.iter().map(|&transform| Instance { mesh, material, transform }));
@@ -130,20 +152,28 @@ impl<'a> Plan<'a> {
 }
 
 impl<'a> Part<'a> {
-    fn build(&self, document: &'a Document, pose: &Pose, surface: &Surface) -> Result<Mesh> {
+    fn build(
+        &self,
+        document: &'a Document,
+        pose: &Pose,
+        joints: &HashMap<usize, Vec<DMat4>>,
+        surface: &Surface,
+    ) -> Result<Mesh> {
         let json = self.primitive.json;
         let (mut mesh, vertices) = self.primitive.read(document, &surface.uv_sets)?;
         pose::morph(&mut mesh, &vertices, json, &pose.weights, &surface.uv_sets)?;
-        if let Some((joints, unskinned)) = &pose.skin {
-            pose::skin(&mut mesh, &vertices, json, joints, *unskinned)?;
+        if let Some((skin, unskinned)) = pose.skin {
+            pose::skin(&mut mesh, &vertices, json, &joints[&skin], unskinned)?;
         }
-        if !mesh.positions.iter().all(|position| position.is_finite()) {
-            return Err(json.error("a position is NaN or infinite"));
-        }
+        mesh.positions
+            .iter()
+            .try_for_each(|&position| check_position(position.into()).map(drop))
+            .map_err(|problem| json.error(problem))?;
 
-        // Exporters write NaN for what they cannot work out on a triangle without area.
-        mesh.normals.iter_mut().filter(|normal| !normal.is_finite()).for_each(|normal| *normal = Vec3::ZERO);
-        if !mesh.tangents.iter().all(|tangent| tangent.is_finite()) {
+        // Exporters write NaN, or the largest float, for what they cannot work out on a triangle without area.
+        let usable = |values: &[f32]| values.iter().all(|value| f64::from(value.abs()) <= Scene::MAX_COORDINATE);
+        mesh.normals.iter_mut().filter(|normal| !usable(&normal.to_array())).for_each(|normal| *normal = Vec3::ZERO);
+        if !mesh.tangents.iter().all(|tangent| usable(&tangent.to_array())) {
             mesh.tangents = Vec::new();
         }
         for color in &mut mesh.colors {
@@ -151,7 +181,7 @@ impl<'a> Part<'a> {
         }
         let flip = FLIP_V.as_affine2();
         for uv in mesh.uvs.iter_mut().flatten() {
-            *uv = if uv.is_finite() { flip.transform_point2(*uv) } else { Vec2::ZERO };
+            *uv = if usable(&uv.to_array()) { flip.transform_point2(*uv) } else { Vec2::ZERO };
         }
         tangents::provide(&mut mesh, surface.material.normal_map());
         Ok(mesh)

@@ -1,7 +1,5 @@
 //! Materials (glTF 2.0, section 3.9) with their extensions. Values out of range are clamped.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use super::Result;
@@ -94,7 +92,7 @@ pub fn read(document: &Document, json: Json) -> Result<Surface> {
     maps.retain(|&(slot, info)| info.present().is_some() && has_effect(&material, slot));
     let uv_sets = attach_textures(document, &mut material, &maps)?;
     if let Some(glossy) = glossy {
-        apply_specular_glossiness(&mut material, glossy)?;
+        apply_specular_glossiness(document, &mut material, glossy)?;
     }
     Ok(Surface { material, uv_sets })
 }
@@ -140,17 +138,14 @@ fn attach_textures(document: &Document, material: &mut Material, maps: &[(Slot, 
 }
 
 /// The older model is a dielectric whose reflectance head-on is given outright, with a roughness of 1 - glossiness.
-fn apply_specular_glossiness(material: &mut Material, json: Json) -> Result<()> {
+fn apply_specular_glossiness(document: &Document, material: &mut Material, json: Json) -> Result<()> {
     let glossiness = unit(json.get("glossinessFactor"), 1.0)?;
     (material.color, material.alpha) = rgba(json.get("diffuseFactor"))?;
     material.specular_color = rgb(json.get("specularFactor"), 1.0)?.min(Color::ONE);
     (material.metallic, material.roughness, material.ior) = (0.0, 1.0 - glossiness, HUGE_IOR);
     if let Some(Texture::Image(specular)) = material.textures.get(&Slot::SpecularColor) {
-        let mut bitmap = (*specular.bitmap).clone();
-        for texel in bitmap.pixels_mut() {
-            texel[1] = 255 - (glossiness * f32::from(texel[3])).round() as u8;
-        }
-        let roughness = ImageTexture { bitmap: Arc::new(bitmap), ..specular.clone() };
+        let bitmap = document.roughness_map(&specular.bitmap, glossiness).map_err(|error| json.error(error))?;
+        let roughness = ImageTexture { bitmap, ..specular.clone() };
         material.textures.insert(Slot::MetallicRoughness, Texture::Image(roughness));
         material.roughness = 1.0;
     }

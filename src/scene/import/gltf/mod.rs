@@ -74,6 +74,9 @@ fn check_compatibility(document: &Document) -> Result<()> {
     if version.split('.').next() != Some("2") {
         return Err(format!("this is glTF {version}, and only 2.0 is read"));
     }
+    if let Some(least) = root.get("asset").get("minVersion").text().filter(|&least| least != "2.0") {
+        return Err(format!("it needs glTF {least}, and only 2.0 is read"));
+    }
     let unknown = |list| {
         let names = root.get(list).items().filter_map(Json::text);
         names.filter(|name| !EXTENSIONS.contains(name)).collect::<Vec<_>>().join(", ")

@@ -24,8 +24,9 @@ pub fn morph<'a>(
         add(&mut mesh.positions, shifts("POSITION")?, |shift| weight * shift);
         add(&mut mesh.normals, shifts("NORMAL")?, |shift| weight * shift);
         add(&mut mesh.tangents, shifts("TANGENT")?, |shift| weight * shift.extend(0.0));
-        // Colour is rarely morphed with an alpha, and a missing one must not count as 1.
-        add(&mut mesh.colors, vertices.displacement::<4, Vec4>(target, "COLOR_0")?, |shift| weight * shift.with_w(0.0));
+        let has_alpha = Accessor::declared(target.get("COLOR_0"))?.is_some_and(|colors| colors.width() == 4);
+        let weights = Vec4::splat(weight).with_w(if has_alpha { weight } else { 0.0 });
+        add(&mut mesh.colors, vertices.displacement::<4, Vec4>(target, "COLOR_0")?, |shift| weights * shift);
         for (uvs, set) in mesh.uvs.iter_mut().zip(uv_sets) {
             add(uvs, vertices.displacement::<2, Vec2>(target, &format!("TEXCOORD_{set}"))?, |shift| weight * shift);
         }

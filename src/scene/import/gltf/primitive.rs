@@ -38,7 +38,7 @@ pub struct Primitive<'a> {
     pub json: Json<'a>,
     topology: Topology,
     corner_count: usize,
-    vertex_count: usize,
+    declared_vertices: usize,
 }
 
 impl<'a> Primitive<'a> {
@@ -56,7 +56,7 @@ impl<'a> Primitive<'a> {
         };
         let Some(positions) = Accessor::declared(json.get("attributes").get("POSITION"))? else { return Ok(None) };
         let corner_count = Accessor::declared(json.get("indices"))?.as_ref().unwrap_or(&positions).count();
-        let primitive = Self { json, topology, corner_count, vertex_count: positions.count().min(corner_count) };
+        let primitive = Self { json, topology, corner_count, declared_vertices: positions.count() };
         Ok((primitive.triangle_count() > 0).then_some(primitive))
     }
 
@@ -66,7 +66,7 @@ impl<'a> Primitive<'a> {
 
     /// The most vertices that its triangles use.
     pub fn vertex_count(&self) -> usize {
-        self.vertex_count
+        self.declared_vertices.min(self.corner_count)
     }
 
     /// Reads the mesh, with the numbered sets of texture coordinates, and gives access to its other attributes.
@@ -101,7 +101,12 @@ impl<'a> Primitive<'a> {
 
     fn decode_draco(&self, document: &Document) -> Result<Option<draco_core::Mesh>> {
         let Some(stream) = self.json.extension(DRACO).present() else { return Ok(None) };
-        let limits = DecodeLimits::default().with_max_faces(self.triangle_count() as u64);
+        // A few bytes can stand for any number of points, so the stream is held to what the primitive declares.
+        let most_bytes = (self.corner_count.max(self.declared_vertices) as u64).saturating_mul(DRACO_BYTES_PER_VERTEX);
+        let limits = DecodeLimits::default();
+        let limits = limits
+            .with_max_faces(self.triangle_count() as u64)
+            .with_max_decoded_bytes(most_bytes.min(limits.max_decoded_bytes));
         let mut mesh = draco_core::Mesh::new();
         let mut input = DecoderBuffer::new(document.view(stream)?).with_limits(limits);
         MeshDecoder::new().decode(&mut input, &mut mesh).map_err(|error| stream.error(error))?;
@@ -110,6 +115,8 @@ impl<'a> Primitive<'a> {
 }
 
 const DRACO: &str = "KHR_draco_mesh_compression";
+/// Room for 64 attributes of four floats.
+const DRACO_BYTES_PER_VERTEX: u64 = 1024;
 
 /// Lists the vertices to keep, and renumbers `corners` to match.
 ///

@@ -30,7 +30,7 @@ fn read(text: &[u8], path: &Path) -> Result<Model, String> {
 
     let mut warnings = Vec::from_iter(skipped);
     let names: Vec<_> = parts.iter().map(|part| part.material).collect();
-    let materials = mtl::load(path, &libraries, &names, &mut warnings);
+    let materials = mtl::load(path, &libraries, &names, &mut warnings)?;
 
     let mut meshes = Vec::new();
     for (Part { faces, .. }, material) in parts.into_iter().zip(materials) {
@@ -49,8 +49,7 @@ fn read(text: &[u8], path: &Path) -> Result<Model, String> {
         let material = material.unwrap_or_else(|| plain::default_material(!mesh.colors.is_empty()));
         meshes.push((mesh, material));
     }
-    let warnings = warnings.iter().map(|warning| format!("{}: {warning}", path.display())).collect();
-    plain::assemble(meshes, origin, warnings)
+    plain::assemble(meshes, origin, path, &warnings)
 }
 
 /// An attribute of each vertex, or nothing if no vertex has it.

@@ -24,22 +24,26 @@ const MAPS: [&str; 10] =
     ["map_kd", "map_ks", "map_ke", "map_d", "map_pr", "map_pm", "norm", "map_kn", "bump", "map_bump"];
 
 /// The material for each of `names`, where the `libraries` of the OBJ file at `path` have it.
-pub fn load(path: &Path, libraries: &[&[u8]], names: &[&[u8]], warnings: &mut Vec<String>) -> Vec<Option<Material>> {
+pub fn load(
+    path: &Path,
+    libraries: &[&[u8]],
+    names: &[&[u8]],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Option<Material>>, String> {
     let mut blocks = Vec::new();
     let mut has_every_library = true;
     let mut seen = BTreeSet::new();
     for name in libraries.iter().flat_map(|line| library_names(line)).filter(|name| seen.insert(name.clone())) {
-        match files::resolve(path, &name).and_then(|library| Ok((files::read(&library)?, library))) {
-            Ok((text, library)) => blocks.extend(read(&words::unmarked(text), &library, warnings)),
-            Err(error) => {
-                has_every_library = false;
-                warnings.push(format!("materials are left out: {error}"));
-            }
+        let loaded = files::resolve(path, &name).and_then(|library| Ok((files::read(&library)?, library)));
+        match files::optional(loaded, warnings)? {
+            Some((text, library)) => blocks.extend(read(&words::unmarked(text), &library, warnings)),
+            None => has_every_library = false,
         }
     }
     let exact: HashMap<_, _> = blocks.iter().map(|(name, block)| (&name[..], block)).collect();
-    let any_case: HashMap<_, _> = blocks.iter().map(|(name, block)| (name.to_ascii_lowercase(), block)).collect();
-    let find = |name: &&[u8]| exact.get(name).or_else(|| any_case.get(&name.to_ascii_lowercase())).copied();
+    let folded = |name: &[u8]| files::folded(&String::from_utf8_lossy(name));
+    let any_case: HashMap<_, _> = blocks.iter().map(|(name, block)| (folded(name), block)).collect();
+    let find = |name: &&[u8]| exact.get(name).or_else(|| any_case.get(&folded(name))).copied();
     let used: Vec<_> = names.iter().map(find).collect();
 
     let is_placeholder = |name: &[u8]| matches!(name, b"" | b"None" | b"(null)" | b"default");
@@ -47,8 +51,8 @@ pub fn load(path: &Path, libraries: &[&[u8]], names: &[&[u8]], warnings: &mut Ve
     if has_every_library {
         warnings.extend(undefined.map(|(name, _)| format!("no MTL file defines the material {}", quoted(name))));
     }
-    let mut pictures = Pictures::load(used.iter().flatten().flat_map(|block| block.maps.values()), warnings);
-    used.into_iter().map(|block| Some(block?.material(&mut pictures, warnings))).collect()
+    let mut pictures = Pictures::load(used.iter().flatten().flat_map(|block| block.maps.values()), warnings)?;
+    used.into_iter().map(|block| block.map(|block| block.material(&mut pictures, warnings)).transpose()).collect()
 }
 
 /// `mtllib` takes several names, but exporters also write one name with spaces in it.
@@ -76,7 +80,7 @@ fn read(text: &[u8], path: &Path, warnings: &mut Vec<String>) -> Vec<(Vec<u8>, B
         } else if let (Some(key), Some((_, block))) = (among(&MAPS), blocks.last_mut()) {
             match read_map(&mut words, path) {
                 Ok(map) => block.maps.extend(map.map(|map| (key, map))),
-                Err(error) => warnings.push(format!("a texture is left out: {error}")),
+                Err(error) => warnings.push(format!("a file is left out: {error}")),
             }
         }
         words.name();
@@ -136,7 +140,7 @@ impl Block {
         self.color(key).map(|values| values.x)
     }
 
-    fn material(&self, pictures: &mut Pictures, warnings: &mut Vec<String>) -> Material {
+    fn material(&self, pictures: &mut Pictures, warnings: &mut Vec<String>) -> Result<Material, String> {
         let mut material = self.untextured();
         let map = |key| self.maps.get(key).filter(|map| pictures.has(map));
         let [color, opacity, roughness, metallic, emission, specular] =
@@ -166,14 +170,14 @@ impl Block {
         }
         material.normal_scale = bump.map_or(1.0, |bump| bump.strength);
         let textures = [
-            (Slot::Color, pictures.color(color, opacity)),
+            (Slot::Color, pictures.color(color, opacity)?),
             (Slot::Emission, emission.map(|map| pictures.plain(map))),
             (Slot::SpecularColor, specular.map(|map| pictures.plain(map))),
-            (Slot::MetallicRoughness, pictures.metallic_roughness(metallic, roughness)),
+            (Slot::MetallicRoughness, pictures.metallic_roughness(metallic, roughness)?),
             (Slot::Normal, bump.and_then(|map| pictures.normals(map, warnings))),
         ];
         material.textures = textures.into_iter().filter_map(|(slot, texture)| Some((slot, texture?))).collect();
-        material
+        Ok(material)
     }
 
     fn untextured(&self) -> Material {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use glam::Affine2;
 use rayon::prelude::*;
 
-use crate::scene::import::bitmap;
+use crate::scene::import::bitmap::Bitmaps;
+use crate::scene::import::files;
 use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
 
 /// A `map_*` statement.
@@ -27,22 +28,21 @@ enum Packing {
 
 /// The pictures that could be read, each decoded and packed once.
 pub struct Pictures {
+    bitmaps: Bitmaps,
     decoded: HashMap<PathBuf, Arc<Bitmap>>,
     packed: HashMap<(Packing, [Option<PathBuf>; 2]), Arc<Bitmap>>,
 }
 
 impl Pictures {
-    pub fn load<'a>(maps: impl Iterator<Item = &'a Map>, warnings: &mut Vec<String>) -> Self {
+    pub fn load<'a>(maps: impl Iterator<Item = &'a Map>, warnings: &mut Vec<String>) -> Result<Self, String> {
+        let bitmaps = Bitmaps::default();
         let files: BTreeSet<&Path> = maps.map(|map| map.file.as_path()).collect();
-        let results: Vec<_> = files.into_par_iter().map(|file| (file, bitmap::load(file))).collect();
+        let results: Vec<_> = files.into_par_iter().map(|file| (file, bitmaps.load(file))).collect();
         let mut decoded = HashMap::new();
         for (file, result) in results {
-            match result {
-                Ok(bitmap) => _ = decoded.insert(file.to_owned(), Arc::new(bitmap)),
-                Err(error) => warnings.push(format!("a texture is left out: {error}")),
-            }
+            decoded.extend(files::optional(result, warnings)?.map(|bitmap| (file.to_owned(), Arc::new(bitmap))));
         }
-        Self { decoded, packed: HashMap::new() }
+        Ok(Self { bitmaps, decoded, packed: HashMap::new() })
     }
 
     /// The other methods take only maps for which this holds.
@@ -54,14 +54,18 @@ impl Pictures {
         map.texture(&self.decoded[&map.file])
     }
 
-    pub fn color(&mut self, color: Option<&Map>, opacity: Option<&Map>) -> Option<Texture> {
+    pub fn color(&mut self, color: Option<&Map>, opacity: Option<&Map>) -> Result<Option<Texture>, String> {
         if opacity.is_none() {
-            return color.map(|map| self.plain(map));
+            return Ok(color.map(|map| self.plain(map)));
         }
         self.pack(Packing::ColorAndOpacity, [color, opacity])
     }
 
-    pub fn metallic_roughness(&mut self, metallic: Option<&Map>, roughness: Option<&Map>) -> Option<Texture> {
+    pub fn metallic_roughness(
+        &mut self,
+        metallic: Option<&Map>,
+        roughness: Option<&Map>,
+    ) -> Result<Option<Texture>, String> {
         self.pack(Packing::MetallicAndRoughness, [metallic, roughness])
     }
 
@@ -77,10 +81,11 @@ impl Pictures {
     }
 
     /// Merges two maps at the size of the larger, laid out as the first is. One that is absent is white.
-    fn pack(&mut self, packing: Packing, maps: [Option<&Map>; 2]) -> Option<Texture> {
-        let layout = maps[0].or(maps[1])?;
+    fn pack(&mut self, packing: Packing, maps: [Option<&Map>; 2]) -> Result<Option<Texture>, String> {
         let sources = maps.map(|map| map.map(|map| &*self.decoded[&map.file]));
-        let (width, height) = sources.iter().flatten().max_by_key(|bitmap| bitmap.len())?.dimensions();
+        let larger = sources.iter().flatten().max_by_key(|bitmap| bitmap.len());
+        let Some((layout, larger)) = maps[0].or(maps[1]).zip(larger) else { return Ok(None) };
+        let (width, height) = larger.dimensions();
         let merge = || {
             // An opacity map is its alpha channel if it has one, and else its grey.
             let has_alpha = sources[1].is_some_and(|second| second.pixels().any(|texel| texel[3] < u8::MAX));
@@ -94,8 +99,11 @@ impl Pictures {
                 .into()
             }))
         };
-        let files = maps.map(|map| map.map(|map| map.file.clone()));
-        Some(layout.texture(self.packed.entry((packing, files)).or_insert_with(merge)))
+        let key = (packing, maps.map(|map| map.map(|map| map.file.clone())));
+        if !self.packed.contains_key(&key) {
+            self.bitmaps.admit(width, height).map_err(|error| error.to_string())?;
+        }
+        Ok(Some(layout.texture(self.packed.entry(key).or_insert_with(merge))))
     }
 }
 

@@ -290,8 +290,8 @@ fn what_is_missing_is_named_and_the_model_still_loads() {
         (obj(""), "`paint`"),
         (with_material("map_Kd gone.png", &[]), "gone.png"),
         (with_material("Kd red", &[]), "line 2"),
-        #[cfg(unix)]
-        (obj("mtllib /dev/zero"), "not a regular file"),
+        (with_material("map_Kd .", &[]), "not a regular file"),
+        (with_material("map_Kd a.bmp", &[("a.bmp", b"BM")]), "not a PPM, PNG"),
     ] {
         assert!(matches!(&model.warnings[..], [warning] if warning.contains(expected)), "{:?}", model.warnings);
     }

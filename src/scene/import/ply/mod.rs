@@ -11,10 +11,11 @@ use glam::{DVec3, Vec2, Vec3};
 use header::{Element, Format, Header, Property};
 use values::{Binary, Values};
 
+use super::bitmap::Bitmaps;
 use super::plain::{self, or_zero};
 use super::polygon::Faces;
 use super::words::{self, Words};
-use super::{Model, bitmap, files, limits};
+use super::{Model, files, limits};
 use crate::scene::{ImageTexture, Mesh, Slot, Texture};
 use crate::{Error, Result};
 
@@ -109,11 +110,11 @@ fn read(bytes: Vec<u8>, path: &Path) -> Result<Model, String> {
     let mut warnings = Vec::new();
     let picture = match &header.textures[..] {
         [] => None,
-        [name] => (files::resolve(path, name).and_then(|file| bitmap::load(&file)))
-            .inspect_err(|error| warnings.push(format!("{}: a texture is left out: {error}", path.display())))
-            .ok(),
+        [name] => {
+            files::optional(files::resolve(path, name).and_then(|file| Bitmaps::default().load(&file)), &mut warnings)?
+        }
         _ => {
-            warnings.push(format!("{}: its textures are left out, as a PLY file may have only one", path.display()));
+            warnings.push("its textures are left out, as a PLY file may have only one".to_owned());
             None
         }
     };
@@ -124,7 +125,7 @@ fn read(bytes: Vec<u8>, path: &Path) -> Result<Model, String> {
         mesh.colors = Vec::new();
         material.textures.insert(Slot::Color, Texture::Image(ImageTexture::new(Arc::new(picture))));
     }
-    plain::assemble(vec![(mesh, material)], origin, warnings)
+    plain::assemble(vec![(mesh, material)], origin, path, &warnings)
 }
 
 impl Tables {

@@ -19,6 +19,7 @@ fn mistakes_are_named_with_their_place() {
         #[cfg(unix)]
         ("/buffers/0", json!({"uri": "/dev/zero"}), "cannot read /dev/zero: it is not a regular file"),
         ("/asset/version", json!("1.0"), "this is glTF 1.0"),
+        ("/asset", json!({"version": "2.1", "minVersion": "2.1"}), "it needs glTF 2.1"),
     ];
     for (pointer, value, expected) in cases {
         let mut file = File::new(&TRIANGLE);
@@ -29,10 +30,12 @@ fn mistakes_are_named_with_their_place() {
 
 #[test]
 fn bad_vertices_are_refused() {
-    File::new(&[[0.0, f32::NAN, 0.0]; 3]).assert_refused("meshes[0].primitives[0]: a position is NaN");
+    File::new(&[[0.0, f32::NAN, 0.0]; 3]).assert_refused("meshes[0].primitives[0]: the position 0.0 NaN 0.0");
     let mut file = File::new(&TRIANGLE);
     file.primitive()["indices"] = file.accessor(UNSIGNED_BYTE, &[[0u8], [1], [3]]).into();
     file.assert_refused("vertex index 3 is out of range: there are 3");
+    file.primitive()["indices"] = file.accessor(BYTE, &[[-1i8], [1], [2]]).into();
+    file.assert_refused("indices must be single unsigned integers");
     let mut file = File::new(&TRIANGLE);
     file.attribute("NORMAL", FLOAT, &[[1.0f32; 3]; 2]);
     file.assert_refused("accessors[1]: it has 2 elements, which is too few");

@@ -175,3 +175,27 @@ fn tangents_follow_u_and_split_at_a_mirror_seam() {
     file.attribute("TANGENT", FLOAT, &[[0.0f32, 1.0, 0.0, -1.0]; 4]);
     assert_eq!(file.load().meshes[0].tangents, [Vec4::Y - Vec4::W; 4]);
 }
+
+#[test]
+fn a_morph_target_shifts_alpha_only_if_it_has_one() {
+    let mut file = File::new(&TRIANGLE);
+    file.attribute("COLOR_0", FLOAT, &[[0.25f32; 4]; 3]);
+    let [rgb, rgba] = [file.accessor(FLOAT, &[[0.5f32; 3]; 3]), file.accessor(FLOAT, &[[0.25f32; 4]; 3])];
+    file.primitive()["targets"] = json!([{"COLOR_0": rgb}, {"COLOR_0": rgba}]);
+    file.json["meshes"][0]["weights"] = json!([0.5, 1]);
+    assert_eq!(file.load().meshes[0].colors[0].to_array(), [0.75, 0.75, 0.75, 0.5]);
+}
+
+#[test]
+fn positions_far_from_the_origin_move_into_the_transform() {
+    let model = File::new(&TRIANGLE.map(|[x, y, z]| [x + 1e4, y, z])).load();
+    assert_eq!(model.meshes[0].positions, TRIANGLE.map(glam::Vec3::from));
+    assert_eq!(model.instances[0].transform.translation.to_array(), [1e4, 0.0, 0.0]);
+}
+
+#[test]
+fn the_largest_float_stands_for_no_value() {
+    let mut file = File::new(&TRIANGLE);
+    file.attribute("TEXCOORD_0", FLOAT, &[[f32::MAX; 2]; 3]);
+    assert_eq!(file.load().meshes[0].uvs[0], [glam::Vec2::ZERO; 3]);
+}
