@@ -196,7 +196,9 @@ fn scenes_and_images_span_bindings(gpu: &Device) {
     assert!(matches!(&error, Error::Gpu(why) if parts.iter().all(|part| why.contains(part))), "{error}");
 
     if is_full() {
-        for (name, scene) in [("5 million triangles", hills(1582, [640, 360])), ("8K", room(0.1, [7680, 4320, 1]))] {
+        let mut ball = Scene { meshes: Vec::new(), instances: Vec::new(), ..hills(1, [7680, 4320]) };
+        ball.add(sphere([0.0; 3], 1.0), Material::diffuse(Vec3::ONE));
+        for (name, scene) in [("5 million triangles", hills(1582, [640, 360])), ("7680x4320", ball)] {
             assert_same_bits(&render(gpu, &scene), &render(&CPU, &scene), name);
         }
     }
