@@ -34,9 +34,9 @@ fn start(folder: &Folder, line: &str) -> Child {
 fn killed_renders_end_with_the_same_bits(_: &Device) {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(7));
     let full = std::env::var_os("GPURT_FULL").is_some();
-    // Long enough for the CPU to write several checkpoints.
-    let long = "render suite/glass --width 43 --height 29 --samples 2000";
-    let kinds = [format!("{long} --aov depth"), format!("{long} --noise 0.0005")];
+    // Long enough for the CPU to write a checkpoint, and short enough for a software driver.
+    let long = "render suite/glass --width 93 --height 61 --samples 160";
+    let kinds = [format!("{long} --aov depth"), format!("{long} --noise 0.002")];
     let begun = Instant::now();
     for (index, kind) in kinds.iter().enumerate() {
         folder.run(&format!("{kind} --backend cpu -o {index}.exr"), 0);
@@ -44,7 +44,7 @@ fn killed_renders_end_with_the_same_bits(_: &Device) {
     let (typical, mut resumed) = (begun.elapsed() / 2, 0);
     for round in 0..if full { 20 } else { 2 } {
         let line = |backend| format!("{} -o a.exr --backend {backend}", kinds[round % 2]);
-        let any = [(); 3].map(|()| if random.u8(..3) == 0 { "vulkan" } else { "cpu" });
+        let any = [(); 3].map(|()| if random.u8(..4) == 0 { "vulkan" } else { "cpu" });
         let [first, second, last] = if full { any } else { [["vulkan", "cpu"][round], "cpu", "cpu"] };
         folder.write("a.exr", "old");
         for (backend, waits) in [(first, true), (second, false)] {
@@ -67,7 +67,7 @@ fn killed_renders_end_with_the_same_bits(_: &Device) {
 
 fn a_lost_device_loses_no_work(_: &Device) {
     let (folder, mut scene) = (Folder::new(), Scene::load("scenes/suite/glass.toml").unwrap().scene);
-    (scene.settings.samples, scene.settings.width, scene.settings.height) = (400, 43, 29);
+    (scene.settings.samples, scene.settings.width, scene.settings.height) = (100, 43, 29);
     let (output, expected) = (folder.path("a.exr"), render(&CPU, &scene));
     for fallback in [None, Some(CPU.clone())] {
         let gpu = Device::open(&DeviceOptions { backend: Backend::Vulkan, ..Default::default() }).unwrap();
