@@ -4,7 +4,13 @@ use gpurt::{Backend, Device, DeviceOptions, Result};
 
 use super::{Status, console, diagnosis};
 
+const EXAMPLES: &str = "\
+Examples:
+  gpurt devices           each GPU with its index for --adapter, or why there is none
+  gpurt devices --json";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Print the list as JSON
     #[arg(long)]

@@ -10,6 +10,7 @@ mod diagnosis;
 mod interrupt;
 mod merge;
 mod output_args;
+mod print;
 mod render;
 mod scene_args;
 mod submit;
@@ -57,6 +58,8 @@ enum Command {
     Submit(submit::Args),
     /// List what gpurt can render on
     Devices(devices::Args),
+    #[command(flatten)]
+    Print(print::Command),
 }
 
 /// How a command ended, from best to worst. Each value is an exit status.
@@ -77,6 +80,7 @@ pub fn main() -> ExitCode {
         Command::Merge(args) => merge::run(&args),
         Command::Submit(args) => submit::run(&args),
         Command::Devices(args) => devices::run(&args),
+        Command::Print(command) => print::run(&command),
     };
     let status = result.unwrap_or_else(|error| {
         console::error(&error);

@@ -22,6 +22,7 @@ mod quality;
 mod random_scenes;
 mod rounding;
 mod sampling;
+mod schema;
 mod shader;
 mod slurm;
 mod sources;
@@ -71,6 +72,7 @@ fn main() -> std::process::ExitCode {
         random_scenes::tests(),
         rounding::tests(),
         sampling::tests(),
+        schema::tests(),
         slurm::tests(),
         sources::tests(),
         translator::tests(),

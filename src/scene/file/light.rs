@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use glam::DVec3;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Builder;
 use super::mistake::{Mistake, Result, within};
+use super::spanned::Spanned;
 use super::value::{Rgb, Strength, Vector};
 use crate::image::Image;
 use crate::scene::{Color, Light, LightKind, Sky};
 
 /// What a ray sees when it hits nothing.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(tag = "type", transform = super::schema::first_is_default))]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub enum SkyTable {
     Color {
@@ -30,7 +32,9 @@ pub enum SkyTable {
         strength: Strength,
     },
     Image {
+        /// An equirectangular picture, usually .hdr or .exr.
         file: Spanned<String>,
+        /// About +y, in degrees.
         #[serde(default)]
         rotate: f64,
         #[serde(default)]
@@ -58,6 +62,8 @@ impl SkyTable {
 
 /// A light without a surface.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(tag = "type", transform = super::schema::first_is_default))]
 #[serde(rename_all = "lowercase")]
 pub enum LightTable {
     Point(Point),
@@ -66,31 +72,40 @@ pub enum LightTable {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Point {
     position: Vector,
+    /// Softens the shadows.
     radius: f64,
     color: Rgb,
     strength: Strength,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Sun {
+    /// The way that its light travels.
     direction: Option<Vector>,
+    /// Its apparent diameter in degrees, which softens the shadows.
     angle: f64,
     color: Rgb,
     strength: Strength,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Spot {
     position: Vector,
     radius: f64,
     direction: Option<Vector>,
+    /// A point to aim at, in place of `direction`.
     look_at: Option<Vector>,
+    /// It starts to fade at this many degrees from its axis.
     inner_angle: Option<f64>,
+    /// It is dark beyond this many degrees from its axis.
     outer_angle: Option<f64>,
     color: Rgb,
     strength: Strength,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Builder;
 use super::mistake::{Mistake, Result, within};
+use super::spanned::Spanned;
 use super::texture::TextureTable;
 use super::value::{Rgb, Strength};
 use crate::scene::import::files::folded;
@@ -14,6 +14,8 @@ use crate::scene::{AlphaMode, Color, Material, Slot};
 
 /// A preset, or with `pbr` the whole material.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(tag = "type", transform = super::schema::first_is_default))]
 #[serde(rename_all = "lowercase")]
 pub enum MaterialTable {
     Diffuse(Diffuse),
@@ -24,30 +26,38 @@ pub enum MaterialTable {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Diffuse {
     color: Option<Spanned<Paint>>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Metal {
     color: Option<Spanned<Paint>>,
+    /// From 0, a mirror, to 1.
     roughness: f32,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Glass {
     color: Option<Spanned<Paint>>,
+    /// The index of refraction.
     ior: Option<f32>,
     roughness: f32,
+    /// It encloses a volume. Otherwise it is a thin wall.
     solid: Option<bool>,
+    /// What is left of white light after `attenuation_distance` inside.
     attenuation_color: Option<Rgb>,
     attenuation_distance: Option<f32>,
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Emissive {
     color: Option<Spanned<Paint>>,
@@ -56,37 +66,51 @@ pub struct Emissive {
 }
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Pbr {
     color: Option<Spanned<Paint>>,
+    /// How much of the surface is there.
     alpha: Option<f32>,
     alpha_mode: Option<AlphaModeName>,
     alpha_cutoff: Option<f32>,
     metallic: Option<f32>,
     roughness: Option<f32>,
+    /// The index of refraction.
     ior: Option<f32>,
+    /// The strength of a dielectric's reflection.
     specular: Option<f32>,
     specular_color: Rgb,
+    /// The share of light that passes through in place of being diffused.
     transmission: Option<f32>,
+    /// It encloses a volume that refracts and absorbs.
     solid: bool,
+    /// What is left of white light after `attenuation_distance` inside a solid.
     attenuation_color: Option<Rgb>,
     attenuation_distance: Option<f32>,
+    /// The strength of a clear layer on top.
     clearcoat: Option<f32>,
     clearcoat_roughness: Option<f32>,
+    /// Cloth's glow at grazing angles.
     sheen_color: Option<Rgb>,
     sheen_roughness: Option<f32>,
     emission: Option<Spanned<Paint>>,
     emission_strength: Strength,
     emits_both_sides: bool,
+    /// The camera sees through the back side.
     hides_back: bool,
+    /// The surface shows `color` as it is.
     unlit: bool,
+    /// The camera sees only the shadows that fall on the surface.
     catches_shadows: bool,
     normal_scale: Option<f32>,
     clearcoat_normal_scale: Option<f32>,
+    /// Each multiplies its value, with glTF's choice of channels.
     textures: BTreeMap<SlotKey, Spanned<TextureTable>>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(untagged))]
 #[serde(expecting = "a colour such as [1, 0.5, 0] or \"#ffbc00\", or a texture table")]
 enum Paint {
     #[serde(rename = "$array", alias = "$number", alias = "$string")]
@@ -96,6 +120,7 @@ enum Paint {
 }
 
 #[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 enum AlphaModeName {
     Opaque,
@@ -104,10 +129,12 @@ enum AlphaModeName {
 }
 
 #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 struct SlotKey(#[serde(with = "SlotName")] Slot);
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(remote = "Slot", rename_all = "snake_case")]
 enum SlotName {
     Color,
@@ -209,6 +236,7 @@ impl Pbr {
 
 /// The name of a material, or a material of the shape's own.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(untagged))]
 #[serde(expecting = "a material's name in quotes, or a material table")]
 pub enum MaterialChoice {
     #[serde(rename = "$string")]

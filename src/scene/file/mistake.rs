@@ -169,7 +169,7 @@ impl serde::de::Error for Mistake {
 }
 
 /// Runs `step` on a table's contents, and places its mistake at that table.
-pub fn within<T, U>(table: Spanned<T>, step: impl FnOnce(T) -> Result<U>) -> Result<U> {
+pub fn within<T, U>(table: super::Spanned<T>, step: impl FnOnce(T) -> Result<U>) -> Result<U> {
     let span = table.span();
     step(table.into_inner()).map_err(|mistake| mistake.at(span))
 }

@@ -6,7 +6,10 @@ mod material;
 mod mistake;
 mod model;
 mod pieces;
+#[cfg(feature = "schema")]
+mod schema;
 mod shape;
+mod spanned;
 #[cfg(test)]
 mod tests;
 mod texture;
@@ -18,17 +21,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
-use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 pub(super) use mistake::suggest;
 use mistake::{BACKSLASHES, Mistake, Result, within};
+use spanned::Spanned;
 
 use super::import::bitmap::Bitmaps;
 use super::import::files;
 use super::{Bitmap, Loaded, Scene};
 
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(title = "gpurt scene"))]
 #[serde(default, deny_unknown_fields)]
 struct SceneFile {
     render: Option<Spanned<view::RenderTable>>,
@@ -77,9 +81,9 @@ impl Scene {
     }
 }
 
-fn parse_document(text: &str) -> Result<Spanned<DeValue<'_>>> {
+fn parse_document(text: &str) -> Result<toml::Spanned<DeValue<'_>>> {
     let table = DeTable::parse(text).map_err(|error| Mistake::syntax(&error, text))?;
-    Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
+    Ok(toml::Spanned::new(table.span(), DeValue::Table(table.into_inner())))
 }
 
 impl SceneFile {

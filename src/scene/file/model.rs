@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use glam::{DAffine3, DQuat, DVec3};
 use rayon::prelude::*;
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Builder;
 use super::material::MaterialKey;
 use super::mistake::{Mistake, Result, within};
+use super::spanned::Spanned;
 use super::value::{PerAxis, Vector};
 use crate::scene::Scene;
 use crate::scene::import::{Model, StoredModel, limits};
@@ -18,14 +18,20 @@ use crate::scene::validate::point;
 
 /// A placed copy of a model file.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct ModelTable {
+    /// A .gltf, .glb, .obj, .ply or .stl file.
     file: Spanned<String>,
+    /// Replaces all of the file's own.
     material: MaterialKey,
+    /// Applied first.
     #[serde(default)]
     scale: PerAxis<3>,
+    /// About x, then y, then z, in degrees.
     #[serde(default)]
     rotate: Vector,
+    /// Applied last.
     #[serde(default)]
     translate: Vector,
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use glam::{DAffine3, DVec3, Vec2, Vec3};
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Builder;
 use super::material::MaterialKey;
 use super::mistake::{Result, within};
+use super::spanned::Spanned;
 use super::value::Vector;
 use crate::scene::import::plain::local_origin;
 use crate::scene::validate::point;
@@ -19,10 +19,13 @@ pub trait ShapeTable {
     fn into_parts(self) -> (Shape, MaterialKey);
 }
 
+/// A ball.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Sphere {
     center: Vector,
+    /// If it is negative, the inside is the front.
     radius: f64,
     material: MaterialKey,
 }
@@ -33,7 +36,9 @@ impl ShapeTable for Sphere {
     }
 }
 
+/// An infinite plane, whose front faces `normal`.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Plane {
     point: Vector,
@@ -47,7 +52,9 @@ impl ShapeTable for Plane {
     }
 }
 
+/// The points `corner + s*u + t*v` for s and t from 0 to 1. Its front faces `cross(u, v)`.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Quad {
     corner: Vector,
@@ -62,7 +69,9 @@ impl ShapeTable for Quad {
     }
 }
 
+/// A flat circle, whose front faces `normal`.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Disk {
     center: Vector,
@@ -77,7 +86,9 @@ impl ShapeTable for Disk {
     }
 }
 
+/// Its front is where the vertices run anticlockwise.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Triangle {
     vertices: [Vector; 3],

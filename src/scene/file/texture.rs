@@ -5,20 +5,23 @@ use std::sync::Arc;
 
 use glam::{Affine2, DVec2, Vec2};
 use serde::Deserialize;
-use toml::Spanned;
 
 use super::Builder;
 use super::mistake::{Mistake, Result, within};
+use super::spanned::Spanned;
 use super::value::{PerAxis, Rgb};
 use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
 
 /// A colour that varies over a surface.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(tag = "type", transform = super::schema::first_is_default))]
 #[serde(rename_all = "lowercase", deny_unknown_fields)]
 pub enum TextureTable {
     Image(Picture),
     Checker {
         colors: Option<[Rgb; 2]>,
+        /// How many fit in a unit of u and of v.
         #[serde(default)]
         squares: PerAxis<2>,
     },
@@ -31,17 +34,21 @@ pub enum TextureTable {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Picture {
+    /// A PNG, JPEG, WebP, TGA or PNM file.
     file: Spanned<String>,
     #[serde(default)]
     scale: PerAxis<2>,
+    /// In degrees.
     #[serde(default)]
     rotate: f32,
     #[serde(default)]
     offset: [f32; 2],
     #[serde(default = "repeat", with = "WrapName")]
     wrap: Wrap,
+    /// Shows texels as squares, without filtering.
     #[serde(default)]
     nearest: bool,
     #[serde(default)]
@@ -49,6 +56,7 @@ pub struct Picture {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema, serde::Serialize))]
 #[serde(remote = "Wrap", rename_all = "lowercase")]
 enum WrapName {
     Repeat,

@@ -11,6 +11,7 @@ pub type Vector = [f64; 3];
 
 /// A linear `[r, g, b]`, a linear grey, or an sRGB `"#rrggbb"`.
 #[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(with = "RgbSpelling"))]
 #[serde(try_from = "RgbSpelling")]
 pub struct Rgb(pub Color);
 
@@ -31,6 +32,7 @@ impl Default for Rgb {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema), schemars(untagged))]
 #[serde(expecting = "a colour such as [1, 0.5, 0] or \"#ffbc00\"")]
 enum RgbSpelling {
     #[serde(rename = "$array")]
@@ -38,7 +40,7 @@ enum RgbSpelling {
     #[serde(rename = "$number")]
     Grey(f32),
     #[serde(rename = "$string")]
-    Hex(String),
+    Hex(#[cfg_attr(feature = "schema", schemars(pattern("^#[0-9a-fA-F]{6}$")))] String),
 }
 
 impl TryFrom<RgbSpelling> for Rgb {
@@ -63,6 +65,7 @@ impl TryFrom<RgbSpelling> for Rgb {
 
 /// Multiplies a colour.
 #[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "f32")]
 pub struct Strength(pub f32);
 
@@ -83,6 +86,8 @@ impl TryFrom<f32> for Strength {
 
 /// One number for all the axes, or an array with one for each.
 #[derive(Clone, Copy, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "schema", schemars(untagged, inline, bound = "[f64; N]: schemars::JsonSchema"))]
 #[serde(expecting = "a number, or an array with one for each axis", bound = "[f64; N]: Deserialize<'de>")]
 pub enum PerAxis<const N: usize> {
     #[serde(rename = "$number")]

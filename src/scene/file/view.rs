@@ -10,26 +10,40 @@ use crate::scene::{Camera, Integrator, Projection, Settings};
 
 /// The image's size and quality.
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RenderTable {
+    /// In pixels.
     width: u32,
+    /// In pixels.
     height: u32,
+    /// Paths for each pixel.
     samples: u32,
+    /// Scattering events on a path: 0 shows emitters only, and 1 is direct light.
     max_bounces: u32,
+    /// Picks the random numbers.
     seed: u32,
+    /// How light is gathered.
     #[serde(with = "IntegratorName")]
     integrator: Integrator,
+    /// The colour that `whitted` adds everywhere.
     ambient: Rgb,
+    /// Caps each contribution of indirect light: fewer fireflies, but a darker image.
     clamp: Option<f32>,
+    /// The camera sees an alpha of 0 in place of the sky.
     transparent: bool,
+    /// In stops.
     exposure: f32,
+    /// How 8-bit files fit bright values in.
     #[serde(with = "TonemapName")]
     tonemap: Tonemap,
+    /// How 8-bit files store values.
     #[serde(with = "EncodingName")]
     encoding: Encoding,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema, serde::Serialize))]
 #[serde(remote = "Integrator", rename_all = "lowercase")]
 enum IntegratorName {
     Path,
@@ -38,6 +52,7 @@ enum IntegratorName {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema, serde::Serialize))]
 #[serde(remote = "Tonemap", rename_all = "lowercase")]
 enum TonemapName {
     None,
@@ -46,6 +61,7 @@ enum TonemapName {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema, serde::Serialize))]
 #[serde(remote = "Encoding", rename_all = "lowercase")]
 enum EncodingName {
     Srgb,
@@ -99,22 +115,33 @@ impl RenderTable {
 
 /// Where the image is taken from.
 #[derive(Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct CameraTable {
     #[serde(rename = "type")]
     kind: CameraKind,
+    /// The centre of the lens.
     position: Vector,
+    /// Lands in the middle of the image.
     look_at: Option<Vector>,
+    /// Points up in the image.
     up: Option<Vector>,
+    /// Perspective only: the vertical field of view, in degrees.
     fov: Option<f64>,
+    /// Orthographic only: how much of the scene the image spans from bottom to top.
     height: Option<f64>,
+    /// Above 0, things out of focus blur.
     aperture_radius: f64,
+    /// The depth that is sharp; by default that of `look_at`.
     focus_distance: Option<f64>,
+    /// The camera sees nothing before this depth.
     near: f64,
+    /// The camera sees nothing beyond this depth.
     far: Option<f64>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 enum CameraKind {
     #[default]
