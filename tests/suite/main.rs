@@ -7,6 +7,7 @@ mod browser;
 mod checkpoints;
 mod closed_forms;
 mod commands;
+mod docs;
 mod folder;
 mod formats;
 mod gpu;
@@ -59,6 +60,7 @@ fn main() -> std::process::ExitCode {
         checkpoints::tests(),
         closed_forms::tests(),
         commands::trials(),
+        docs::tests(),
         formats::tests(),
         gpu::tests(),
         hard_scenes::tests(),
