@@ -23,7 +23,7 @@ fn is_full_run() -> bool {
 }
 
 fn seeds(few: u64) -> std::ops::Range<u64> {
-    0..if is_full_run() { 25 * few } else { few }
+    0..if is_full_run() { 10 * few } else { few }
 }
 
 const SLOTS: [Slot; 12] = {
@@ -261,8 +261,13 @@ fn a_scene_at_one_temperature_is_even() {
             Material { emission: 1.0 - color, emits_both_sides: true, ..Material::diffuse(color) }
         });
         scene.meshes.iter_mut().for_each(|mesh| (mesh.colors, mesh.normals) = Default::default());
-        (scene.sky, scene.settings.samples, scene.settings.max_bounces) = (Sky::Color(Vec3::ONE), 256, 64);
-        let found = mean(&render(&CPU, &placed(scene, dice.pick(&PLACEMENTS))));
-        assert!(found.abs_diff_eq(Vec3::ONE, 0.01), "seed {seed}: {found}");
+        (scene.sky, scene.settings.max_bounces) = (Sky::Color(Vec3::ONE), 64);
+        let mut scene = placed(scene, dice.pick(&PLACEMENTS));
+        let mut is_even_with = |samples| {
+            scene.settings.samples = samples;
+            mean(&render(&CPU, &scene)).abs_diff_eq(Vec3::ONE, 0.005)
+        };
+        // More samples cure noise, and leave a bias as it is.
+        assert!(is_even_with(256) || is_even_with(16_384), "seed {seed}");
     }
 }

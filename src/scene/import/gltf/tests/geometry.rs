@@ -57,7 +57,7 @@ fn a_primitive_keeps_only_its_share_of_a_large_array() {
 #[test]
 fn quantized_attributes_are_scaled_as_their_type_says() {
     let mut file = File::new(&TRIANGLE);
-    file.attribute("POSITION", SHORT, &[[-300i16, 0, 5]; 3]);
+    file.attribute("POSITION", SHORT, &[[0i16, 0, 0], [1, 1, 1], [-300, 0, 5]]);
     file.attribute("NORMAL", BYTE, &[[-128i8, 127, 0]; 3])["normalized"] = true.into();
     file.attribute("COLOR_0", UNSIGNED_BYTE, &[[255u8, 51, 0]; 3])["normalized"] = true.into();
     file.attribute("TEXCOORD_0", UNSIGNED_SHORT, &[[13107u16, 65535]; 3])["normalized"] = true.into();
