@@ -46,6 +46,8 @@ pub struct Packed {
     pub effort: bvh::Effort,
     /// Where the shaders' origin lies in the scene. An `f32` is precise only near it.
     origin: DVec3,
+    /// The scene's own integrator parks branches. A pass changes the one in `overrides` for a while.
+    has_branches: bool,
 }
 
 /// An object with a box around it.
@@ -70,6 +72,7 @@ impl Packed {
             meshes: Vec::new(),
             effort: effort_for(scene),
             origin: origin_for(scene),
+            has_branches: scene.settings.integrator == Integrator::Whitted,
         };
         packed.set_view(&scene.camera, &scene.settings);
 
@@ -127,7 +130,7 @@ impl Packed {
 
     /// The rows of work memory that each path in flight needs for itself.
     pub fn work_rows_per_path(&self) -> u32 {
-        if self.overrides.integrator == host::INTEGRATOR_WHITTED { host::BRANCH_STACK * host::BRANCH_ROWS } else { 0 }
+        if self.has_branches { host::BRANCH_STACK * host::BRANCH_ROWS } else { 0 }
     }
 
     fn local(&self, point: DVec3) -> Vec3 {

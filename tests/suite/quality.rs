@@ -22,6 +22,7 @@ pub fn tests() -> Vec<Trial> {
             noise_ignores_threads_stops_and_windows, time_gives_an_image_that_its_count_repeats,
             the_clamp_caps_indirect_light_alone, flags_set_the_cap, an_exr_holds_layers_and_settings,
             other_formats_get_a_file_for_each_pass, mistakes_are_refused_before_rendering,
+            a_pass_may_come_before_the_image,
         ],
         both: [passes_match_the_geometry],
         vulkan: [noise_and_passes_have_the_cpus_bits],
@@ -40,6 +41,13 @@ fn small(name: &str, samples: u32) -> Scene {
     let mut scene = Scene::load(name).unwrap().scene;
     (scene.settings.width, scene.settings.height, scene.settings.samples) = (43, 29, samples);
     scene
+}
+
+fn a_pass_may_come_before_the_image() {
+    let scene = small("whitted", 1);
+    let mut renderer = Renderer::new(&CPU, &scene).unwrap();
+    renderer.pass(Pass::Depth, renderer.film().region(), 1).unwrap();
+    assert_same_bits(&renderer.render().unwrap(), &render(&CPU, &scene), "after a pass");
 }
 
 fn reference(name: &str) -> Image {
