@@ -30,6 +30,7 @@ impl Renderer {
 
     /// An opaque image of a pass. Albedo and normal follow the rays of the image's first `samples`, up to 64.
     pub fn pass(&mut self, pass: Pass, region: Region, samples: u32) -> Result<Image> {
+        region.check_within(&self.settings)?;
         let pixels = self.pass_on(Film::new(region), pass, samples, &|| ControlFlow::Continue(()))?;
         Ok(Image { width: region.width, height: region.height, pixels })
     }
