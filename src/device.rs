@@ -145,10 +145,11 @@ impl Device {
         if options.backend == Backend::Auto && options.adapter.is_none() {
             let mut hardware = gpu::adapters(Backend::Auto.apis());
             hardware.retain(|adapter| !DeviceInfo::of(&adapter.get_info()).software);
-            return hardware
-                .iter()
-                .find_map(|adapter| Self::gpu(adapter, options).ok())
-                .map_or_else(|| Self::cpu(options), Ok);
+            // A GPU that does not open is passed over, but a mistake in the options is reported.
+            let mut attempts = hardware.iter().map(|adapter| Self::gpu(adapter, options));
+            return attempts
+                .find(|it| matches!(it, Ok(_) | Err(Error::Invalid(_))))
+                .unwrap_or_else(|| Self::cpu(options));
         }
         Self::gpu(&find_adapter(options)?, options)
     }
