@@ -131,7 +131,7 @@ impl Measurement {
             height: settings.height,
             samples: settings.samples,
             max_bounces: settings.max_bounces,
-            integrator: format!("{:?}", settings.integrator).to_lowercase(),
+            integrator: settings.integrator.name().into(),
             frames: frame_ms.len() as u32,
             min_ms,
             median_ms,

@@ -8,12 +8,12 @@ use gpurt::{Arithmetic, Backend, Device, DeviceOptions, Error, GpuTuning, Instru
 use super::one_of;
 
 pub const BACKENDS: &[(&str, Backend)] = &[
-    ("auto", Backend::Auto),
-    ("vulkan", Backend::Vulkan),
-    ("metal", Backend::Metal),
-    ("dx12", Backend::Dx12),
-    ("gl", Backend::Gl),
-    ("cpu", Backend::Cpu),
+    (Backend::Auto.name(), Backend::Auto),
+    (Backend::Vulkan.name(), Backend::Vulkan),
+    (Backend::Metal.name(), Backend::Metal),
+    (Backend::Dx12.name(), Backend::Dx12),
+    (Backend::Gl.name(), Backend::Gl),
+    (Backend::Cpu.name(), Backend::Cpu),
 ];
 const ARITHMETICS: &[(&str, Arithmetic)] =
     &[("plain", Arithmetic::Plain), ("exact", Arithmetic::Exact), ("corrected", Arithmetic::Corrected)];

@@ -12,8 +12,11 @@ use super::{console, one_of};
 /// What the name of one of the suite's scenes starts with.
 pub const SUITE_PREFIX: &str = "suite/";
 
-pub const INTEGRATORS: &[(&str, Integrator)] =
-    &[("path", Integrator::Path), ("whitted", Integrator::Whitted), ("normals", Integrator::Normals)];
+pub const INTEGRATORS: &[(&str, Integrator)] = &[
+    (Integrator::Path.name(), Integrator::Path),
+    (Integrator::Whitted.name(), Integrator::Whitted),
+    (Integrator::Normals.name(), Integrator::Normals),
+];
 pub const TONEMAPS: &[(&str, Tonemap)] =
     &[("none", Tonemap::None), ("neutral", Tonemap::Neutral), ("agx", Tonemap::Agx)];
 const UP_AXES: &[(&str, Up)] = &[("y", Up::Y), ("z", Up::Z)];

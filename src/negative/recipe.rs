@@ -76,7 +76,7 @@ impl Recipe {
             "time": time.map(|time| time.as_secs_f64()),
             "max_bounces": max_bounces,
             "seed": seed,
-            "integrator": format!("{integrator:?}").to_lowercase(),
+            "integrator": integrator.name(),
             "ambient": ambient.to_array().map(as_typed),
             "clamp": clamp.map(as_typed),
             "transparent": transparent,

@@ -38,6 +38,17 @@ pub enum Integrator {
     Normals,
 }
 
+impl Integrator {
+    /// What flags and records call it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Path => "path",
+            Self::Whitted => "whitted",
+            Self::Normals => "normals",
+        }
+    }
+}
+
 impl Settings {
     /// The most pixels along a side.
     pub const MAX_SIDE: u32 = 32_768;
