@@ -10,7 +10,7 @@ use gpurt::{Backend, Device, Result, file};
 
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::scene_args::SceneArgs;
-use super::{Percent, Status, console, one_of};
+use super::{Percent, Status, console, one_of, refuse};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<Status> {
     let csv_file = args.csv.as_deref().filter(|&path| path != Path::new("-"));
     let prints_csv = args.csv.is_some() && csv_file.is_none();
     if prints_csv && args.json {
-        return Err(gpurt::Error::Invalid("--csv needs a file, since --json has standard output".into()));
+        return refuse("--csv needs a file, since --json has standard output");
     }
     [csv_file, args.plot.as_deref(), args.save.as_deref()].into_iter().flatten().try_for_each(file::check_writable)?;
     let baseline = args.baseline.as_deref().map(Record::load).transpose()?;

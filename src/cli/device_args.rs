@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gpurt::{Arithmetic, Backend, Device, DeviceOptions, Error, GpuTuning, InstructionSet, Result};
 
-use super::one_of;
+use super::{cache_folder, one_of, refuse};
 
 pub const BACKENDS: &[(&str, Backend)] = &[
     (Backend::Auto.name(), Backend::Auto),
@@ -79,7 +79,7 @@ impl DeviceArgs {
     /// As [`Self::open`], but never the CPU: `auto` takes a software driver if there is nothing better.
     pub fn open_gpu(&self, backend: Backend) -> Result<Device> {
         if backend == Backend::Cpu {
-            return Err(Error::Invalid("the CPU is the reference, so --backend must name a GPU API".into()));
+            return refuse("the CPU is the reference, so --backend must name a GPU API");
         }
         // An empty name matches every adapter.
         let adapter = Some(self.adapter.clone().unwrap_or_default());
@@ -103,14 +103,17 @@ impl DeviceArgs {
         let Self {
             workgroup_size, step_budget, queue_depth, shadow_rays: mix_rays, arithmetic, instruction_set, ..
         } = *self;
-        let usual_cache = || Some(dirs::cache_dir()?.join("gpurt").join("kernels"));
         DeviceOptions {
             backend,
             adapter: self.adapter.clone(),
             threads: self.threads.and_then(|threads| NonZero::new(threads.into())),
             instruction_set,
             gpu: GpuTuning { workgroup_size, step_budget, queue_depth, mix_rays, arithmetic, ..GpuTuning::default() },
-            kernel_cache: self.kernel_cache.clone().or_else(usual_cache).filter(|_| !self.no_kernel_cache),
+            kernel_cache: self
+                .kernel_cache
+                .clone()
+                .or_else(|| cache_folder("kernels"))
+                .filter(|_| !self.no_kernel_cache),
         }
     }
 }

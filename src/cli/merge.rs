@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use gpurt::job::Merged;
 use gpurt::{Denoiser, Result};
 
-use super::output_args::{OutputArgs, refuse};
+use super::output_args::OutputArgs;
 use super::scene_args::LookArgs;
-use super::{Status, console};
+use super::{Status, console, refuse};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -18,6 +18,7 @@ mod submit;
 mod view;
 
 use std::fmt;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
 
@@ -88,6 +89,15 @@ pub fn main() -> ExitCode {
     });
     interrupt::pass_on();
     ExitCode::from(status as u8)
+}
+
+fn refuse<T>(problem: &str) -> gpurt::Result<T> {
+    Err(gpurt::Error::Invalid(problem.into()))
+}
+
+/// One of gpurt's folders in the user's cache.
+fn cache_folder(name: &str) -> Option<PathBuf> {
+    Some(dirs::cache_dir()?.join("gpurt").join(name))
 }
 
 /// Parses one of a few names, in any letter case, and lists them in the help.

@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use gpurt::image::{Format, Look};
-use gpurt::{Error, Frame, Pass, Result, file};
+use gpurt::{Frame, Pass, Result, file};
 
-use super::console;
+use super::{console, refuse};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -68,10 +68,6 @@ impl OutputArgs {
             None => console::write(&frame.encode(self.format()?, look)?),
         }
     }
-}
-
-pub fn refuse<T>(problem: &str) -> Result<T> {
-    Err(Error::Invalid(problem.into()))
 }
 
 fn extension(text: &str) -> Result<Format, &'static str> {

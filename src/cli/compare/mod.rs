@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use gpurt::compare::Thresholds;
 use gpurt::image::{Format, Image};
 use gpurt::scene::Scene;
-use gpurt::{Backend, Device, Error, Renderer, Result};
+use gpurt::{Backend, Device, Renderer, Result};
 
 use self::ledger::Ledger;
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::scene_args::SceneArgs;
-use super::{Percent, Status, console, one_of};
+use super::{Percent, Status, console, one_of, refuse};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,7 +84,6 @@ pub fn run(args: &Args) -> Result<Status> {
     args.device.limit_threads()?;
     let is_image = |path: &&PathBuf| Format::from_path(path).is_ok();
     let (images, scenes): (Vec<_>, Vec<_>) = args.inputs.iter().partition(is_image);
-    let refuse = |problem: &str| Err(Error::Invalid(problem.into()));
     let mut ledger = Ledger::new(args)?;
     match (&scenes[..], &images[..], args.suite, args.update) {
         ([scene], [reference], false, _) => files::scene_against_file(args, scene, reference, &mut ledger),

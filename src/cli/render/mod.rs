@@ -14,9 +14,9 @@ use gpurt::scene::Scene;
 use gpurt::{Backend, Part, Pass, Region, Result, Stop};
 
 use super::device_args::{BACKENDS, DeviceArgs};
-use super::output_args::{OutputArgs, refuse};
+use super::output_args::OutputArgs;
 use super::scene_args::SceneArgs;
-use super::{Status, one_of};
+use super::{Status, cache_folder, one_of, refuse};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -140,7 +140,7 @@ impl Args {
             passes: self.aov.clone(),
             denoise: self.denoise,
             checkpoint_every: self.checkpoint_every.unwrap_or(Job::default().checkpoint_every),
-            spare_folder: dirs::cache_dir().map(|cache| cache.join("gpurt").join("checkpoints")),
+            spare_folder: cache_folder("checkpoints"),
             fallback: self.device.open_fallback(self.backend)?,
         })
     }

@@ -8,8 +8,7 @@ use gpurt::job::{Event, Job};
 use gpurt::{Denoiser, Result};
 
 use super::{Args, report};
-use crate::cli::output_args::refuse;
-use crate::cli::{Status, console};
+use crate::cli::{Status, console, refuse};
 
 pub fn run(args: &Args, scene_path: &Path) -> Result<Status> {
     let (start, output) = (Instant::now(), &args.output.output);

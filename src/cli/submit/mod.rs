@@ -11,8 +11,7 @@ use clap::{Args as _, CommandFactory};
 use gpurt::{Error, Part, Result};
 
 use self::script::{Script, Work};
-use super::output_args::refuse;
-use super::{Cli, Status, console, render};
+use super::{Cli, Status, console, refuse, render};
 
 const EXAMPLES: &str = "\
 Examples:
