@@ -26,7 +26,7 @@ pub struct Record {
 
 impl Record {
     /// The layout that this version reads and writes.
-    pub const FORMAT: u32 = 1;
+    const FORMAT: u32 = 1;
 
     /// Results from this machine and this version.
     pub fn new(results: Vec<Measurement>) -> Self {

@@ -10,7 +10,7 @@ use crate::negative::{Negative, Purpose, Stored};
 use crate::renderer::Renderer;
 use crate::{Error, Result, file};
 
-/// How many renders can have a checkpoint for one output. None ever takes another's name.
+/// How many renders can have a checkpoint for one output. None takes a name that had a file when it began.
 const NAMES: u32 = 9;
 
 #[derive(Default)]

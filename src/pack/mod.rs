@@ -4,7 +4,7 @@
 #![allow(missing_docs)]
 
 mod albedo;
-pub mod bvh;
+pub(crate) mod bvh;
 mod camera;
 mod heap;
 mod light_tree;
@@ -23,7 +23,7 @@ use obvhs::aabb::Aabb;
 
 pub use heap::Heap;
 pub use meshes::{PackedMesh, Triangles};
-pub use pages::vec_on_huge_pages;
+pub(crate) use pages::vec_on_huge_pages;
 
 use crate::kernel::host::{self, Overrides, Params};
 use crate::kernel::lanes::Globals;
@@ -129,7 +129,7 @@ impl Packed {
     }
 
     /// The rows of work memory that each path in flight needs for itself.
-    pub fn work_rows_per_path(&self) -> u32 {
+    pub(crate) fn work_rows_per_path(&self) -> u32 {
         if self.has_branches { host::BRANCH_STACK * host::BRANCH_ROWS } else { 0 }
     }
 
