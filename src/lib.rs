@@ -1,5 +1,6 @@
 //! A ray tracer that gives the same bits on the GPU and the CPU.
-
+//!
+#![doc = include_str!("../docs/library.md")]
 #![warn(missing_docs)]
 
 pub mod batch;
