@@ -1,20 +1,27 @@
 //! Light records, with the bounds that the light tree needs.
 
-use std::f32::consts::PI;
+use std::collections::HashMap;
+use std::f32::consts::{PI, SQRT_2};
 
+use foldhash::fast::FixedState;
 use glam::{Vec3, Vec3A};
 use obvhs::aabb::Aabb;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::materials::PackedMaterial;
-use super::{Packed, light_tree};
+use super::{Heap, Packed, light_tree};
 use crate::kernel::host::{self, Light};
 use crate::scene::{Color, LightKind, Scene};
+
+/// A lamp's object, and its triangle if that is a mesh.
+type Surface = (u32, Option<u32>);
 
 /// A light on its way into the heap.
 pub struct Emitter {
     record: Light,
-    /// The lamp's object, and its triangle if that is a mesh.
-    surface: Option<(u32, Option<u32>)>,
+    surface: Option<Surface>,
+    /// Tells lamps of one kind apart by where they are.
+    place: u64,
     pub bounds: Aabb,
     /// Radiant intensity at its strongest.
     pub intensity: f32,
@@ -32,6 +39,7 @@ impl Emitter {
         Self {
             record,
             surface: None,
+            place: xxh3_64(bytemuck::cast_slice(&[record.point, record.normal, Vec3::splat(record.size)])),
             bounds: Aabb::new(center - radius, center + radius),
             intensity,
             axis: None,
@@ -51,6 +59,7 @@ impl Emitter {
         Self {
             bounds: outline.iter().fold(Aabb::empty(), |bounds, &point| bounds.union(&Aabb::from_point(point.into()))),
             axis: Some(record.normal.into()),
+            place: hash_of(outline),
             ..Self::ball(Light { size: area, ..record }, record.point, 0.0, area)
         }
     }
@@ -100,26 +109,55 @@ pub fn without_surface(packed: &Packed, scene: &Scene) -> Vec<Emitter> {
 /// Adds the lights and their tree, and tells each lamp's object where its light is.
 pub fn pack(packed: &mut Packed, mut emitters: Vec<Emitter>, sky: Option<Emitter>) {
     emitters.retain(|emitter| emitter.intensity > 0.0);
+    let surfaces = merge_twins(&packed.heap, &mut emitters);
     let count = emitters.len() as u32;
     emitters.extend(sky);
     if emitters.is_empty() {
         return;
     }
     let first = packed.heap.push_all(emitters.iter().map(|emitter| emitter.record));
-    for (emitter, address) in emitters.iter().zip((first..).step_by(host::LIGHT_ROWS as usize)) {
-        packed.overrides.has_lookup_lamps |= emitter.record.object != 0;
-        match emitter.surface {
-            Some((object, None)) => packed.heap.get_mut::<host::Object>(object).light = address,
-            Some((object, Some(triangle))) => {
-                let table = packed.heap.get::<host::Object>(object).light;
-                packed.heap.slice_mut(table, triangle as usize + 1)[triangle as usize] = address;
-            }
-            None if emitter.record.kind == host::LIGHT_SKY => packed.params.sky.light = address,
-            None => {}
+    for ((object, triangle), index) in surfaces {
+        let (address, record) = (first + index * host::LIGHT_ROWS, packed.heap.get_mut::<host::Object>(object));
+        match (triangle, record.light) {
+            (None, _) => record.light = address,
+            (Some(triangle), table) => packed.heap.slice_mut(table, triangle as usize + 1)[triangle as usize] = address,
         }
+    }
+    if emitters.len() as u32 > count {
+        packed.params.sky.light = first + count * host::LIGHT_ROWS;
     }
     packed.params.light_tree = light_tree::pack(&mut packed.heap, &emitters, first);
     packed.params.lights = first;
     packed.params.light_count = count;
     packed.overrides.has_lights = true;
+    packed.overrides.has_lookup_lamps = emitters.iter().any(|emitter| emitter.record.object != 0);
+}
+
+/// Drops each lamp that an opaque twin in the same place hides, as shadow rays would stop short of both and count both.
+/// Returns every lamp's surface, with the index of the emitter that stands for it.
+fn merge_twins(heap: &Heap, emitters: &mut Vec<Emitter>) -> Vec<(Surface, u32)> {
+    let (mut surfaces, mut opaque, mut kept) = (Vec::new(), HashMap::with_hasher(FixedState::default()), 0);
+    emitters.retain(|emitter| {
+        let mut index = kept;
+        if let Some(surface @ (object, _)) = emitter.surface {
+            // Back to back, two lamps light different sides.
+            let side = emitter.axis.map(|axis| axis.dot(Vec3A::new(1.0, SQRT_2, PI)) > 0.0);
+            let key = (emitter.record.kind, emitter.place, side);
+            index = opaque.get(&key).copied().unwrap_or(kept);
+            if heap.get::<host::Object>(object).flags & host::OBJECT_OPAQUE != 0 {
+                opaque.insert(key, index);
+            }
+            surfaces.push((surface, index));
+        }
+        let is_new = index == kept;
+        kept += u32::from(is_new);
+        is_new
+    });
+    surfaces
+}
+
+/// The same for the same points in any order.
+fn hash_of(points: &[Vec3]) -> u64 {
+    // Adding 0 turns -0 into 0.
+    points.iter().fold(0, |sum, point| sum.wrapping_add(xxh3_64(bytemuck::bytes_of(&(point + 0.0)))))
 }

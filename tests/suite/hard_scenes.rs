@@ -20,7 +20,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
         ],
         cpu: [
             a_far_speck_does_not_blur_the_scene, a_flattened_mesh_shows, a_mesh_built_in_code_gets_tangents,
-            shadow_rays_alone_find_a_vast_sphere_lamp,
+            shadow_rays_alone_find_a_vast_sphere_lamp, a_lamp_that_is_there_twice_lights_once,
         ],
         vulkan: [unlike_surfaces_in_one_place_agree],
     }
@@ -328,6 +328,34 @@ fn a_million_samples_keep_a_constant(device: &Device) {
     let mut scene = Scene { sky: Sky::Color(color), ..from_above(1_000_000) };
     (scene.settings.width, scene.settings.height) = (1, 1);
     assert_every_pixel(&harness::render(device, &scene), color, 1e-6);
+}
+
+fn a_lamp_that_is_there_twice_lights_once() {
+    fn lamp() -> Material {
+        Material::emissive(Vec3::ONE)
+    }
+    fn panel(triangles: Vec<[u32; 3]>) -> Mesh {
+        Mesh {
+            positions: vec![Vec3::Y, Vec3::new(1.0, 1.0, 0.0), Vec3::new(0.0, 1.0, 1.0)],
+            triangles,
+            ..Default::default()
+        }
+    }
+    let adders: [fn(&mut Scene, u32); 3] = [
+        |scene, _| scene.add(quad([0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]), lamp()),
+        |scene, _| scene.add(sphere([0.0, 1.0, 0.0], 0.4), lamp()),
+        |scene, copy| add_mesh(scene, panel(vec![[0, 1, 2].map(|corner| (corner + copy) % 3)]), lamp()),
+    ];
+    for add in adders {
+        let [once, twice] = [1, 2].map(|copies| {
+            let mut scene = looking_at([0.0, 0.1, 0.3], [0.0; 3], 64);
+            scene.add(harness::FLOOR, Material::diffuse(Vec3::ONE));
+            (0..copies).for_each(|copy| add(&mut scene, copy));
+            mean(&render(&CPU, &scene))
+        });
+        assert!(once.x > 0.05);
+        assert_close(twice, once, 1e-4);
+    }
 }
 
 fn a_flattened_mesh_shows() {

@@ -254,7 +254,7 @@ fn extreme_values_give_sound_pixels(device: &Device) {
 /// Kirchhoff's law: where every surface emits what it absorbs, under a sky of 1, all radiance is 1. A sample that
 /// is lost to a NaN, or a lamp whose density is wrong, shows in the mean.
 fn a_scene_at_one_temperature_is_even() {
-    for seed in seeds(12) {
+    for seed in seeds(30) {
         let dice = &mut Dice { random: fastrand::Rng::with_seed(seed), wildness: 0.0 };
         let mut scene = dice.geometry(|dice| {
             let color = 0.8 * dice.color();
