@@ -3,12 +3,13 @@
 use std::f64::consts::TAU;
 use std::path::Path;
 
-use glam::{DMat4, DQuat, DVec3};
+use glam::{DMat4, DVec3};
 use serde_json::json;
 
 use super::Plan;
 use crate::film::Region;
 use crate::frame::Frame;
+use crate::scene::turn::rotation;
 use crate::scene::{Camera, Projection, Settings};
 
 impl Plan<'_> {
@@ -17,9 +18,8 @@ impl Plan<'_> {
         // A model's own camera has an `up` that leans with it, and says nothing of the vertical.
         let is_axis = first.up.cmpne(DVec3::ZERO).bitmask().count_ones() == 1;
         let axis = if is_axis { first.up.normalize_or(DVec3::Y) } else { DVec3::Y };
-        // libm gives the same bits on every machine.
-        let (sine, cosine) = libm::sincos(0.5 * TAU * f64::from(view) / f64::from(self.view_count));
-        let (turn, arm) = (DQuat::from_vec4((axis * sine).extend(cosine)), first.position - first.look_at);
+        let turn = rotation(axis, TAU * f64::from(view) / f64::from(self.view_count));
+        let arm = first.position - first.look_at;
         Camera { position: first.position + (turn * arm - arm), up: turn * first.up, ..first.clone() }
     }
 

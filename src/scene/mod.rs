@@ -14,6 +14,7 @@ mod settings;
 mod shape;
 mod stage;
 mod texture;
+pub(crate) mod turn;
 mod validate;
 
 pub use camera::{Camera, Projection};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use glam::{DAffine3, DQuat, DVec3};
+use glam::{DAffine3, DVec3};
 use rayon::prelude::*;
 use serde::Deserialize;
 
@@ -14,6 +14,7 @@ use super::spanned::Spanned;
 use super::value::{PerAxis, Vector};
 use crate::scene::Scene;
 use crate::scene::import::{Model, StoredModel, limits};
+use crate::scene::turn;
 use crate::scene::validate::point;
 
 /// A placed copy of a model file.
@@ -42,7 +43,7 @@ impl ModelTable {
         let [scale, rotate, translate] = [self.scale.values(), self.rotate, self.translate].map(DVec3::from);
         point("scale", scale).and(point("rotate", rotate)).and(point("translate", translate))?;
         let [x, y, z] = self.rotate.map(f64::to_radians);
-        let rotation = DQuat::from_rotation_z(z) * DQuat::from_rotation_y(y) * DQuat::from_rotation_x(x);
+        let rotation = turn::rotation(DVec3::Z, z) * turn::rotation(DVec3::Y, y) * turn::rotation(DVec3::X, x);
         Ok(DAffine3::from_scale_rotation_translation(scale, rotation, translate))
     }
 }

@@ -10,6 +10,7 @@ use super::Builder;
 use super::mistake::{Mistake, Result, within};
 use super::spanned::Spanned;
 use super::value::{PerAxis, Rgb};
+use crate::scene::turn::uv_transform;
 use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
 
 /// A colour that varies over a surface.
@@ -83,11 +84,12 @@ impl TextureTable {
                 Texture::Image(ImageTexture {
                     bitmap: within(file, |file| builder.bitmap(&file))?,
                     uv_set: uv_set as usize,
-                    transform: Affine2::from_scale_angle_translation(
-                        pair(scale),
-                        rotate.to_radians(),
-                        Vec2::from(offset),
-                    ),
+                    transform: uv_transform(
+                        pair(scale).into(),
+                        f64::from(rotate).to_radians(),
+                        Vec2::from(offset).into(),
+                    )
+                    .as_affine2(),
                     wrap: [wrap; 2],
                     nearest,
                 })

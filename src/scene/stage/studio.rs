@@ -46,7 +46,7 @@ pub fn light(scene: &Scene) -> Lighting {
     let strength = ((1u64 << stops) as f64 - 0.6 * white).max(0.0) as f32;
     let view = scene.camera.position - scene.camera.look_at;
     // Rounding hides the last bits of `atan2`, which differ between machines.
-    let rotate = view.x.atan2(view.z).to_degrees().round();
+    let rotate = libm::atan2(view.x, view.z).to_degrees().round();
     Lighting { sky: Sky::Image { image: Arc::new(paint()), rotate, strength }, exposure: -stops as f32 }
 }
 

@@ -5,6 +5,7 @@ use glam::{Affine2, DAffine2, DMat2, DVec2};
 use super::Result;
 use super::document::Document;
 use super::json::Json;
+use crate::scene::turn::uv_transform;
 use crate::scene::{ImageTexture, Wrap};
 
 /// Between glTF's coordinates, where v runs down a picture, and ours, where it runs up. It is its own inverse.
@@ -34,7 +35,7 @@ pub fn read(document: &Document, info: Json) -> Result<Option<ImageTexture>> {
 
 fn transform(json: Json) -> Result<Affine2> {
     // The rotation is anticlockwise on a picture whose v runs down, which is a negative angle.
-    let transform = DAffine2::from_scale_angle_translation(
+    let transform = uv_transform(
         json.get("scale").or([1.0; 2])?.into(),
         -json.get("rotation").or(0.0)?,
         json.get("offset").or([0.0; 2])?.into(),

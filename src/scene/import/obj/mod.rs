@@ -86,7 +86,7 @@ fn add_smooth_normals(parts: &mut [Part], positions: &[DVec3], normals: &mut Vec
                 normals.push(Vec3::ZERO);
             }
             let leaving = edge(index);
-            normals[corner.normal as usize] += normal * (-arriving.dot(leaving)).clamp(-1.0, 1.0).acos();
+            normals[corner.normal as usize] += normal * libm::acosf((-arriving.dot(leaving)).clamp(-1.0, 1.0));
             arriving = leaving;
         }
     }
