@@ -56,7 +56,7 @@ fn expand(text: &str, scene: &Path, view: u32) -> OsString {
     let value = |piece: &str| match piece {
         VIEW => format!("{view:03}").into(),
         "{name}" => name.into(),
-        "{ext}" => scene.extension().unwrap_or_default().into(),
+        "{ext}" => scene.extension().unwrap_or("toml".as_ref()).into(),
         "{path}" => {
             // Without a root or `..`, it stays inside the output's folder.
             let folders = scene.parent().into_iter().flat_map(Path::components);

@@ -17,12 +17,19 @@ use crate::job::{Event, Job, Listener, Rendered};
 use crate::renderer::Renderer;
 use crate::{Error, Result, file};
 
-/// A task with its renderer, and the number of images that come before its own.
-type Loaded<'a> = (&'a Task<'a>, Renderer, usize);
+struct Loaded<'a> {
+    task: &'a Task<'a>,
+    renderer: Renderer,
+    /// The number of images that come before its own.
+    before: usize,
+    /// What follows its last image.
+    last: Option<Delivery<'a>>,
+}
 
 enum Delivery<'a> {
     Image { scene: &'a Path, path: PathBuf, rendered: Box<Rendered> },
     Animation(Animation),
+    Cameras { path: PathBuf, text: String },
 }
 
 struct Pipeline<'a> {
@@ -61,11 +68,14 @@ impl<'a> Pipeline<'a> {
         for task in self.tasks.iter().take_while(|_| self.failure.get().is_none()) {
             let start = Instant::now();
             let result = load(task.scene).and_then(|scene| self.plan.batch.job.prepare(device, &scene, self.listener));
-            let result = result.and_then(|renderer| self.prepare_files(task, &renderer).map(|()| renderer));
+            let result = result.and_then(|renderer| {
+                self.plan.batch.job.check_memory(&renderer)?;
+                Ok(Loaded { task, before: images, last: self.prepare_files(task, &renderer)?, renderer })
+            });
             tally.load_time += start.elapsed();
             match result {
                 // If the next thread has ended, it has left a failure.
-                Ok(renderer) => _ = next.send((task, renderer, images)),
+                Ok(loaded) => _ = next.send(loaded),
                 Err(error) if is_disk_full(&error) => self.fail(error),
                 Err(error) => {
                     tally.failed += 1;
@@ -77,21 +87,25 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Checks that the images can be written, and records their cameras.
-    fn prepare_files(&self, task: &Task, renderer: &Renderer) -> Result<()> {
+    ///
+    /// Other cameras stay on record until the last of their images is replaced, so that an interrupted batch cannot
+    /// pass old images off as new ones. The record is then returned, to be written last.
+    fn prepare_files(&self, task: &Task, renderer: &Renderer) -> Result<Option<Delivery<'a>>> {
         for path in task.views.iter().flat_map(|&view| self.plan.files(task.scene, view)) {
             file::create_folder_of(&path)?;
             file::check_writable(&path)?;
         }
-        let Some(path) = self.plan.cameras_path(task.scene) else { return Ok(()) };
+        let Some(path) = self.plan.cameras_path(task.scene) else { return Ok(None) };
         let text = self.plan.cameras_text(&path, task.scene, renderer.camera(), renderer.settings());
         match fs::read(&path) {
-            Ok(old) if old == text.as_bytes() => Ok(()),
+            Ok(old) if old == text.as_bytes() => Ok(None),
             Ok(_) if self.plan.batch.skip_existing => Err(Error::Invalid(format!(
                 "{} has other cameras, so the images beside it cannot be kept; remove them, or render them all again",
                 path.display()
             ))),
-            _ if task.leads => file::create_folder_of(&path).and_then(|()| file::write(&path, text.as_bytes())),
-            _ => Ok(()),
+            _ if !task.leads => Ok(None),
+            Ok(_) => Ok(Some(Delivery::Cameras { path, text })),
+            Err(_) => file::create_folder_of(&path).and_then(|()| file::write(&path, text.as_bytes())).map(|()| None),
         }
     }
 
@@ -104,7 +118,7 @@ impl<'a> Pipeline<'a> {
 
     fn render(
         &self,
-        (task, mut renderer, before): Loaded<'a>,
+        Loaded { task, mut renderer, before, last }: Loaded<'a>,
         total: usize,
         next: &SyncSender<Delivery<'a>>,
     ) -> Result<()> {
@@ -130,7 +144,7 @@ impl<'a> Pipeline<'a> {
             let rendered = job.render(&mut renderer, &name, Some(&path), &listener)?.into();
             _ = next.send(Delivery::Image { scene, path, rendered });
         }
-        _ = animation.map(|animation| next.send(Delivery::Animation(animation)));
+        _ = animation.map(Delivery::Animation).or(last).map(|delivery| next.send(delivery));
         Ok(())
     }
 
@@ -152,6 +166,8 @@ impl<'a> Pipeline<'a> {
                         false => format!("{path} is done; {} holds frames of another render", folder.display()),
                     }))
                 }),
+                Delivery::Cameras { .. } if self.failure.get().is_some() => continue,
+                Delivery::Cameras { path, text } => file::write(&path, text.as_bytes()).map(ControlFlow::Continue),
             };
             _ = result.map_err(|error| self.fail(error));
         }

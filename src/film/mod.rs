@@ -40,9 +40,10 @@ impl Region {
         Ok(())
     }
 
-    /// Fails if a part's film, and the image that is made of it, would not fit in memory.
-    pub(crate) fn check_memory(self, part: Part) -> Result<()> {
-        let bytes = self.bands(part).map(Band::area).sum::<usize>() * size_of::<(Pixel, [f32; 4])>();
+    /// Fails if this many films of a part, and this many images of it, would not fit in memory.
+    pub(crate) fn check_memory(self, part: Part, films: usize, images: usize) -> Result<()> {
+        let each = films * size_of::<Pixel>() + images * size_of::<[f32; 4]>();
+        let bytes = self.bands(part).map(Band::area).sum::<usize>() * each;
         memory::check(bytes as u64).map_err(|cause| {
             Error::Invalid(format!(
                 "a {}x{} image is too large: {cause}; render a smaller one",

@@ -15,8 +15,8 @@ const NAMES: u32 = 9;
 
 #[derive(Default)]
 pub struct Checkpoint {
-    /// The names to save under, the best first.
-    names: Vec<PathBuf>,
+    /// What its names start with, the best place first.
+    stems: Vec<PathBuf>,
     /// The files that are this render's.
     held: Vec<PathBuf>,
     /// What earlier runs traced.
@@ -43,9 +43,11 @@ impl Checkpoint {
         });
         let (mut checkpoint, mut source) = (Self::default(), None);
         for stem in output.into_iter().chain(spare.as_deref()) {
-            let (taken, free): (Vec<_>, Vec<_>) = names(stem).partition(|name| name.symlink_metadata().is_ok());
-            let mut own = None;
-            for name in taken {
+            for name in names(stem).filter(|name| is_taken(name)) {
+                // A large render has no room for a blank film beside the one that is read.
+                if source.is_none() {
+                    negative.film.pixels = Vec::new();
+                }
                 negative.fingerprint.get_or_insert_with(|| renderer.fingerprint());
                 match read(&name, negative) {
                     Ok(found) => {
@@ -53,13 +55,16 @@ impl Checkpoint {
                             checkpoint.resumed_paths = found.film.paths();
                             (negative.film, negative.spent, source) = (found.film, found.spent, Some(name.clone()));
                         }
-                        checkpoint.held.push(name.clone());
-                        own.get_or_insert(name);
+                        checkpoint.held.push(name);
                     }
                     Err(why) => _ = listener(Event::Warning(&format!("{why}; it is not used, and is left as it is"))),
                 }
             }
-            checkpoint.names.extend(own.or(free.into_iter().next()));
+            checkpoint.stems.push(stem.into());
+        }
+        if negative.film.pixels.is_empty() {
+            negative.film = negative.film.blank();
+            negative.film.noise = negative.recipe.noise;
         }
         if let Some(source) = source {
             let mean = checkpoint.resumed_paths as f64 / negative.film.pixels.len() as f64;
@@ -68,13 +73,19 @@ impl Checkpoint {
         checkpoint
     }
 
+    /// A name in each place. It is chosen when it is needed, as another render may have taken one since the start.
+    fn choices(&self) -> Vec<PathBuf> {
+        let own = |stem| names(stem).find(|name| self.held.contains(name));
+        self.stems.iter().filter_map(|stem| own(stem).or_else(|| names(stem).find(|name| !is_taken(name)))).collect()
+    }
+
     /// Saves under the first name that works, and returns it. The negative must have its fingerprint.
-    pub fn save(&mut self, negative: &Negative) -> Result<&Path> {
+    pub fn save(&mut self, negative: &Negative) -> Result<PathBuf> {
         let mut first_error = None;
-        for name in &self.names {
-            match file::create_folder_of(name).and_then(|()| negative.write(name, false)) {
+        for name in self.choices() {
+            match file::create_folder_of(&name).and_then(|()| negative.write(&name, false)) {
                 Ok(()) => {
-                    self.held.extend((!self.held.contains(name)).then(|| name.clone()));
+                    self.held.extend((!self.held.contains(&name)).then(|| name.clone()));
                     return Ok(name);
                 }
                 Err(error) => _ = first_error.get_or_insert(error),
@@ -85,7 +96,7 @@ impl Checkpoint {
 
     /// Saves, and adds to `cause` what became of the work.
     pub fn rescue(&mut self, negative: &Negative, cause: Error) -> Error {
-        let saved = self.save(negative).map(Path::to_owned);
+        let saved = self.save(negative);
         match (saved, self.held.last()) {
             (Ok(checkpoint), _) => Error::Unfinished { cause: cause.into(), checkpoint },
             (Err(_), Some(earlier)) => {
@@ -100,7 +111,7 @@ impl Checkpoint {
         // One that stays is harmless: the next run would go on from it to the same image.
         self.held.iter().for_each(|name| _ = fs::remove_file(name));
         // This clears away the draft of a run that was killed as it saved.
-        self.names.iter().for_each(|name| _ = file::check_writable(name));
+        self.choices().iter().for_each(|name| _ = file::check_writable(name));
     }
 }
 
@@ -109,6 +120,10 @@ fn names(stem: &Path) -> impl Iterator<Item = PathBuf> {
         1 => stem.with_added_extension("checkpoint.exr"),
         _ => stem.with_added_extension(format!("checkpoint-{number}.exr")),
     })
+}
+
+fn is_taken(name: &Path) -> bool {
+    name.symlink_metadata().is_ok()
 }
 
 fn read(path: &Path, wanted: &Negative) -> Result<Negative> {

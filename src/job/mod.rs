@@ -26,7 +26,7 @@ use self::run::Run;
 use crate::device::Device;
 use crate::film::{Part, Region};
 pub use crate::negative::Merged;
-use crate::negative::{Negative, Purpose, Stored};
+use crate::negative::{Identity, Negative, Purpose, Recipe, Stored};
 use crate::pass::Pass;
 use crate::renderer::{Renderer, Stop};
 use crate::scene::{Scene, Settings};
@@ -125,7 +125,7 @@ impl Job {
         output: Option<&Path>,
         listener: Listener,
     ) -> Result<Rendered> {
-        let negative = self.blank(renderer, scene, Part::WHOLE)?;
+        let negative = Negative::blank(self.recipe(renderer, Some(scene))?, Part::WHOLE)?;
         Run::resume(self, renderer, negative, output, listener).finish(self.denoise)
     }
 
@@ -139,7 +139,8 @@ impl Job {
         listener: Listener,
     ) -> Result<Summary> {
         self.check_divisible()?;
-        let negative = self.identified(renderer, scene, part)?;
+        let blank = Negative::blank(self.recipe(renderer, Some(scene))?, part)?;
+        let negative = Negative { fingerprint: Some(renderer.fingerprint()), ..blank };
         Run::resume(self, renderer, negative, Some(output), listener).finish(true)?.write_part(output)
     }
 
@@ -151,14 +152,20 @@ impl Job {
 
     /// Whether `path` already holds, undamaged, what [`Job::render_part`] would write.
     pub fn has_part(&self, renderer: &Renderer, scene: &str, part: Part, path: &Path) -> Result<bool> {
-        let wanted = self.identified(renderer, scene, part)?;
-        let fits = |stored: &Stored| stored.identity().difference(wanted.identity(), Purpose::Reuse).is_none();
+        let (recipe, fingerprint) = (self.recipe(renderer, Some(scene))?, renderer.fingerprint());
+        let wanted = Identity { recipe: &recipe, fingerprint: Some(&fingerprint), part };
+        let fits = |stored: &Stored| stored.identity().difference(wanted, Purpose::Reuse).is_none();
         Ok(Stored::open(path).is_ok_and(|stored| stored.is_finished() && fits(&stored) && stored.read().is_ok()))
     }
 
     /// A short name for the image that it would render, which changes if the image could.
     pub(crate) fn key(&self, renderer: &Renderer, scene: &str) -> Result<String> {
-        Ok(self.identified(renderer, scene, Part::WHOLE)?.identity().key())
+        let recipe = &self.recipe(renderer, Some(scene))?;
+        Ok(Identity { recipe, fingerprint: Some(&renderer.fingerprint()), part: Part::WHOLE }.key())
+    }
+
+    pub(crate) fn check_memory(&self, renderer: &Renderer) -> Result<()> {
+        self.recipe(renderer, None)?.check_memory(Part::WHOLE)
     }
 
     fn check_divisible(&self) -> Result<()> {
@@ -172,13 +179,8 @@ impl Job {
         self.region.map_or(Ok(Region::whole(settings)), |region| region.check_within(settings).map(|()| region))
     }
 
-    fn blank(&self, renderer: &Renderer, scene: &str, part: Part) -> Result<Negative> {
-        let region = self.region_of(renderer.settings())?;
-        Negative::blank(renderer.recipe(Some(scene), region, self.stop, &self.passes, self.denoise)?, part)
-    }
-
-    fn identified(&self, renderer: &Renderer, scene: &str, part: Part) -> Result<Negative> {
-        Ok(Negative { fingerprint: Some(renderer.fingerprint()), ..self.blank(renderer, scene, part)? })
+    fn recipe(&self, renderer: &Renderer, scene: Option<&str>) -> Result<Recipe> {
+        renderer.recipe(scene, self.region_of(renderer.settings())?, self.stop, &self.passes, self.denoise)
     }
 }
 

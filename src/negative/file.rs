@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::channels::Channel;
 use super::{Fingerprint, Identity, Negative, Recipe};
-use crate::file::{Draft, is_stream};
+use crate::file::Draft;
 use crate::film::Part;
 use crate::scene::Settings;
 use crate::{Error, Result};
@@ -208,11 +208,7 @@ impl Stored {
 
 /// Also returns the file's length.
 fn open(path: &Path) -> Result<(Reader<BufReader<File>>, u64)> {
-    if is_stream(path) || path.is_dir() {
-        return Err(malformed(path, "this is not a file"));
-    }
-    let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-    let (length, file) = opened.map_err(|cause| Error::Read { path: path.into(), cause })?;
+    let (file, length) = crate::input::open(path).map_err(|cause| Error::reading(path, cause))?;
     let reader = exr::block::read(BufReader::new(file), false);
     Ok((reader.map_err(|error| malformed(path, format!("the file is damaged, or is no EXR ({error})")))?, length))
 }

@@ -43,14 +43,14 @@ pub struct Fingerprint {
 /// What two negatives must share for their pixels to belong together.
 #[derive(Clone, Copy)]
 pub struct Identity<'a> {
-    recipe: &'a Recipe,
-    fingerprint: Option<&'a Fingerprint>,
-    part: Part,
+    pub recipe: &'a Recipe,
+    pub fingerprint: Option<&'a Fingerprint>,
+    pub part: Part,
 }
 
 impl Negative {
     pub fn blank(recipe: Recipe, part: Part) -> Result<Self> {
-        recipe.region.check_memory(part)?;
+        recipe.check_memory(part)?;
         let mut film = Film::of_part(recipe.region, part);
         film.noise = recipe.noise;
         Ok(Self { recipe, fingerprint: None, film, passes: Passes::new(), spent: Duration::ZERO })

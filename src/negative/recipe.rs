@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Passes;
 use crate::denoise::Denoiser;
-use crate::film::{Film, Region};
+use crate::film::{Film, Part, Region};
 use crate::frame::Frame;
 use crate::image::{Encoding, Image, Look, Tonemap};
 use crate::pass::Pass;
@@ -122,6 +122,12 @@ impl Recipe {
     /// Its passes, and the denoiser's `guides` if they are wanted.
     pub fn passes_with(&self, guides: bool) -> BTreeSet<Pass> {
         self.passes.iter().copied().chain(Pass::GUIDES.into_iter().filter(|_| guides)).collect()
+    }
+
+    /// Fails now if rendering a part would run out of memory, however late. Each pass is traced on a second film.
+    pub fn check_memory(&self, part: Part) -> Result<()> {
+        let passes = self.passes_with(self.denoise || part != Part::WHOLE).len();
+        self.region.check_memory(part, 1 + passes.min(1), passes.max(1) + usize::from(self.noise.is_some()))
     }
 
     /// The first setting that differs from `wanted`'s, in words that can follow a file's name.

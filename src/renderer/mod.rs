@@ -109,7 +109,7 @@ impl Renderer {
 
     /// Fails if [`Renderer::film`] would not fit in the memory at hand.
     pub fn check_memory(&self) -> Result<()> {
-        Region::whole(&self.settings).check_memory(crate::Part::WHOLE)
+        Region::whole(&self.settings).check_memory(crate::Part::WHOLE, 1, 1)
     }
 
     /// An empty film for the whole image.

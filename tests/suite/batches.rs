@@ -28,6 +28,7 @@ sphere = [{ center = [2, 1.2, -0.7], radius = 0.15, material = "lamp" }]
 pub fn tests() -> Vec<Trial> {
     crate::tests! {
         cpu: [
+            an_interrupted_batch_keeps_the_cameras_of_its_old_images,
             a_known_point_lands_on_its_pixel, a_model_fits_every_view, a_bad_model_spares_the_rest,
             two_scenes_never_share_a_file, parts_share_out_the_images, a_turntable_is_one_file_and_survives_a_stop,
         ],
@@ -98,6 +99,28 @@ fn a_bad_model_spares_the_rest() {
     // View 1 of 3 is not view 1 of 2.
     assert!(folder.complaint(&format!("{line} --views 3 --skip-existing"), 2).contains("other cameras"));
     assert_eq!(folder.names("out/a").len(), 5);
+}
+
+fn an_interrupted_batch_keeps_the_cameras_of_its_old_images() {
+    let folder = Folder::new();
+    let (line, cameras) = (format!("render cornell {SMALL} -o {{view}}.png --views"), "transforms.json");
+    folder.run(&format!("{line} 2"), 0);
+    let old = folder.text(cameras);
+    let batch = Batch {
+        scenes: vec!["cornell".into()],
+        output: folder.path("{view}.png"),
+        format: Format::Png,
+        views: Some(3),
+        frame_rate: 24,
+        part: Part::WHOLE,
+        skip_existing: false,
+        job: Job::default(),
+    };
+    let load = |name: &std::path::Path| Ok(Scene::load(name)?.scene);
+    assert!(batch.run(&CPU, None, &load, &|_| ControlFlow::Break(())).is_err());
+    assert_eq!(folder.text(cameras), old);
+    folder.run(&format!("{line} 3"), 0);
+    assert!(folder.text(cameras).contains("002.png"));
 }
 
 fn two_scenes_never_share_a_file() {

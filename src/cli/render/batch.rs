@@ -38,9 +38,15 @@ pub fn run(args: &Args, batch: &Batch) -> Result<Status> {
         }
         ControlFlow::Continue(())
     };
+    // Only then are all the images that a later run finds its own.
+    let is_new = batch.progress()?.0 == 0;
     let outcome = batch.run(&device, denoiser.as_ref(), &|scene| overrides.load(scene), &listener);
     drop(bar);
-    if matches!(outcome, Err(Error::Unfinished { .. })) && !batch.skip_existing && Batch::is_template(&batch.output) {
+    if matches!(outcome, Err(Error::Unfinished { .. }))
+        && is_new
+        && !batch.skip_existing
+        && Batch::is_template(&batch.output)
+    {
         console::note("add --skip-existing to keep the images that are done");
     }
     let Tally { written, skipped, failed, load_time, .. } = outcome?;

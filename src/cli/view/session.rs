@@ -42,8 +42,13 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn open(args: &'a Args, mut inbox: Inbox) -> Result<Self> {
         let loaded = load(args, &mut inbox)?;
-        let device = args.device.open(args.backend)?;
-        let renderer = Renderer::new(&device, &loaded.scene)?;
+        let mut device = args.device.open(args.backend)?;
+        let mut renderer = Renderer::new(&device, &loaded.scene);
+        if let (Err(Error::Gpu(why)), Some(cpu)) = (&renderer, args.device.open_fallback(args.backend)?) {
+            console::warning(format_args!("{why}; carrying on with the cpu backend"));
+            (renderer, device) = (Renderer::new(&cpu, &loaded.scene), cpu);
+        }
+        let renderer = renderer?;
         let refiner = Refiner::new();
         Ok(Self {
             args,
@@ -86,7 +91,13 @@ impl<'a> Session<'a> {
         match self.refiner.step(&mut self.renderer, self.pass, &mut || self.inbox.interrupts()) {
             Ok(None) => return,
             Ok(Some(picture)) => self.picture = Some(picture.into()),
-            Err(error) => self.failure = Some(error),
+            Err(error) => {
+                // The page shows why, and its menu opens the GPU anew.
+                if matches!(error, Error::Gpu(_)) {
+                    _ = self.rebuild(Backend::Cpu, self.renderer.settings().integrator);
+                }
+                self.failure = Some(error);
+            }
         }
         self.publish(None);
     }

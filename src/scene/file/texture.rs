@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use glam::{Affine2, DVec2, Vec2};
+use glam::{DVec2, Vec2};
 use serde::Deserialize;
 
 use super::Builder;
