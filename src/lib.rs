@@ -24,6 +24,7 @@ mod memory;
 mod negative;
 #[doc(hidden)]
 pub mod pack;
+mod pages;
 mod pass;
 mod renderer;
 pub mod scene;

@@ -16,7 +16,8 @@ use super::table::words_of;
 use crate::kernel::host;
 use crate::kernel::runtime::*;
 use crate::pack::bvh::{self, Effort, Item, Tree};
-use crate::pack::{Bounded, Packed, vec_on_huge_pages};
+use crate::pack::{Bounded, Packed};
+use crate::pages::vec_on_huge_pages;
 use crate::{Error, Result};
 
 pub const NODE_VECTORS: usize = 7;

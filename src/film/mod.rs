@@ -9,6 +9,7 @@ pub use part::Part;
 
 use crate::image::Image;
 use crate::kernel::host::Pixel;
+use crate::pages::vec_on_huge_pages;
 use crate::scene::Settings;
 use crate::{Error, Result, memory};
 
@@ -96,7 +97,9 @@ impl Film {
     }
 
     pub(crate) fn of_part(region: Region, part: Part) -> Self {
-        let mut pixels: Vec<Pixel> = bytemuck::zeroed_vec(region.bands(part).map(Band::area).sum());
+        let count = region.bands(part).map(Band::area).sum();
+        let mut pixels = vec_on_huge_pages(count);
+        pixels.par_extend(rayon::iter::repeat_n(Pixel::default(), count).with_min_len(1 << 16));
         let bands = cut(&mut pixels, region.bands(part));
         bands.into_par_iter().enumerate().with_min_len(16).for_each(|(band, pixels)| {
             let rows = region.y + (band * TILE) as u32..region.y + region.height;
@@ -109,6 +112,12 @@ impl Film {
     /// A film of the same pixels, with no samples yet.
     pub(crate) fn blank(&self) -> Self {
         Self::of_part(self.region, self.part)
+    }
+
+    /// Takes all samples off it.
+    pub(crate) fn clear(&mut self) {
+        let clear = |pixel: &mut Pixel| *pixel = Pixel { position: pixel.position, ..Pixel::default() };
+        self.pixels.par_iter_mut().with_min_len(1 << 16).for_each(clear);
     }
 
     pub(crate) fn part(&self) -> Part {
@@ -152,7 +161,9 @@ impl Film {
     }
 
     pub(crate) fn means(&self) -> Vec<[f32; 4]> {
-        self.pixels.par_iter().with_min_len(1 << 16).map(mean).collect()
+        let mut means = vec_on_huge_pages(self.pixels.len());
+        self.pixels.par_iter().with_min_len(1 << 16).map(mean).collect_into_vec(&mut means);
+        means
     }
 
     /// Gives every pixel the same goal, unless it is past that.

@@ -6,6 +6,7 @@ use exr::prelude::{
     AnyChannel, AnyChannels, AttributeValue, Compression, Encoding, FlatSamples, IntegerBounds, ReadChannels,
     ReadLayers, Text, Vec2, WritableImage, read as reading_options,
 };
+use rayon::prelude::*;
 
 use super::{Image, malformed};
 
@@ -29,7 +30,8 @@ pub(super) fn write(bytes: &mut Vec<u8>, image: &Image, extras: &Extras) -> exr:
     let color = Layer { channels: if image.is_opaque() { &["R", "G", "B"] } else { &["R", "G", "B", "A"] }, image };
     let channels = extras.layers.iter().chain([&color]).flat_map(|layer| {
         layer.channels.iter().enumerate().map(|(index, &name)| {
-            AnyChannel::new(name, FlatSamples::F32(layer.image.pixels.iter().map(|pixel| pixel[index]).collect()))
+            let values = layer.image.pixels.par_iter().with_min_len(1 << 16).map(|pixel| pixel[index]);
+            AnyChannel::new(name, FlatSamples::F32(values.collect()))
         })
     });
     // Lines in order, so that equal images give equal files. ZIP is many times slower, and gains little on noisy floats.

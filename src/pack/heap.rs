@@ -1,6 +1,7 @@
 use bytemuck::Pod;
 
 use crate::kernel::runtime::{MAX_RECORD_ROWS, Row};
+use crate::pages::vec_on_huge_pages;
 
 /// The rows that shaders read a scene from. Row 0 is unused, so that address 0 can mean none.
 pub struct Heap {
@@ -13,7 +14,7 @@ impl Heap {
     pub const MAX_ROWS: usize = 1 << 30;
 
     pub fn with_capacity(capacity: usize) -> Self {
-        let mut rows = super::vec_on_huge_pages(capacity);
+        let mut rows = vec_on_huge_pages(capacity);
         rows.resize(1 + MAX_RECORD_ROWS, [0; 4]);
         Self { rows }
     }

@@ -11,7 +11,6 @@ mod light_tree;
 mod lights;
 mod materials;
 mod meshes;
-mod pages;
 mod shapes;
 mod sky;
 
@@ -23,7 +22,6 @@ use obvhs::aabb::Aabb;
 
 pub use heap::Heap;
 pub use meshes::{PackedMesh, Triangles};
-pub(crate) use pages::vec_on_huge_pages;
 
 use crate::kernel::host::{self, Overrides, Params};
 use crate::kernel::lanes::Globals;

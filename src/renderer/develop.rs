@@ -31,7 +31,7 @@ impl Renderer {
     /// An opaque image of a pass. Albedo and normal follow the rays of the image's first `samples`, up to 64.
     pub fn pass(&mut self, pass: Pass, region: Region, samples: u32) -> Result<Image> {
         region.check_within(&self.settings)?;
-        let pixels = self.pass_on(Film::new(region), pass, samples, &|| ControlFlow::Continue(()))?;
+        let pixels = self.pass_on(&mut Film::new(region), pass, samples, &|| ControlFlow::Continue(()))?;
         Ok(Image { width: region.width, height: region.height, pixels })
     }
 
@@ -53,17 +53,19 @@ impl Renderer {
 
     /// The passes that a recipe asks for, and the denoiser's `guides` if they are wanted.
     pub(crate) fn passes(&mut self, film: &Film, recipe: &Recipe, guides: bool, poll: Poll) -> Result<Passes> {
+        let mut spare = None;
         let trace = |pass| {
             // Where tiles stop on noise, the most that one got differs from part to part.
             let samples = if film.noise.is_some() { self.settings.samples } else { film.most_samples() };
             let is_guide = recipe.denoise || !recipe.passes.contains(&pass);
             let samples = if is_guide { samples.max(FEWEST_GUIDE_SAMPLES) } else { samples };
-            Ok((pass, self.pass_on(film.blank(), pass, samples, poll)?))
+            spare.iter_mut().for_each(Film::clear);
+            Ok((pass, self.pass_on(spare.get_or_insert_with(|| film.blank()), pass, samples, poll)?))
         };
         recipe.passes_with(guides).into_iter().map(trace).collect()
     }
 
-    fn pass_on(&mut self, mut film: Film, pass: Pass, samples: u32, poll: Poll) -> Result<Vec<[f32; 4]>> {
+    fn pass_on(&mut self, film: &mut Film, pass: Pass, samples: u32, poll: Poll) -> Result<Vec<[f32; 4]>> {
         let smooth = samples.clamp(1, PASS_SAMPLES);
         let (view, samples) = match pass {
             Pass::Albedo => (host::VIEW_ALBEDO, smooth),
@@ -74,7 +76,7 @@ impl Renderer {
         let (params, overrides) = (self.packed.params, self.packed.overrides);
         (self.packed.params.view, self.packed.overrides.integrator) = (view, host::INTEGRATOR_VIEW);
         film.aim_at(samples);
-        let stopped = self.trace(&mut film, |_| poll());
+        let stopped = self.trace(film, |_| poll());
         (self.packed.params, self.packed.overrides) = (params, overrides);
         if stopped? {
             return Err(Error::Interrupted);

@@ -1,5 +1,7 @@
-/// An empty vector that asks for huge pages, where it is large and the system has them. Rays land all over a
-/// scene's data, and with small pages most of those reads would miss the TLB as well as the cache.
+//! Huge pages. Rays land all over a scene's data, and with small pages most of those reads would miss the TLB as well
+//! as the cache. They also spare a large film most of its page faults.
+
+/// An empty vector that asks for huge pages, where it is large and the system has them.
 pub fn vec_on_huge_pages<T>(capacity: usize) -> Vec<T> {
     #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
     let mut vec = Vec::<T>::with_capacity(capacity);
