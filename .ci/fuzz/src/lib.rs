@@ -3,12 +3,12 @@
 // Much of these modules serves the rest of gpurt.
 #![allow(dead_code, unused_imports)]
 
-#[path = "../../src/error.rs"]
+#[path = "../../../src/error.rs"]
 mod error;
-#[path = "../../src/image/mod.rs"]
+#[path = "../../../src/image/mod.rs"]
 pub mod image;
 mod mutate;
-#[path = "../../src/scene/mod.rs"]
+#[path = "../../../src/scene/mod.rs"]
 pub mod scene;
 mod world;
 
