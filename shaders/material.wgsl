@@ -55,7 +55,8 @@ fn apply_texture(shading: ptr<function, Shading>, texture: Texture, value: vec4f
   if slot == SLOT_SHEEN_ROUGHNESS { shading.finish.sheen_roughness *= value.w; }
   if (slot == SLOT_NORMAL) | (slot == SLOT_CLEARCOAT_NORMAL) {
     let local = value.xyz * 2.0 - 1.0;
-    let slope = (mapping.tangent * local.x + mapping.bitangent * local.y) * texture.normal_scale;
+    let tilt = turned_with(texture, local.xy);
+    let slope = (mapping.tangent * tilt.x + mapping.bitangent * tilt.y) * texture.normal_scale;
     let normal = unit(select(-slope, slope, surface.front) + surface.shading_normal * max(local.z, 1e-3));
     shading.normal = select(shading.normal, normal, slot == SLOT_NORMAL);
     shading.coat_normal = select(normal, shading.coat_normal, slot == SLOT_NORMAL);

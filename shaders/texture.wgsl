@@ -31,6 +31,13 @@ fn texture_value(texture: Texture, uvs: vec4f) -> vec4f {
     select(point - 0.5 - corner, vec2f(0.0), nearest));
 }
 
+// A slope along a picture's axes, as one along the surface's: bumps turn and mirror with their picture.
+fn turned_with(texture: Texture, slope: vec2f) -> vec2f {
+  let along_u = unit_of_any_size(vec3f(texture.to_u.xy, 0.0));
+  let along_v = unit_of_any_size(vec3f(texture.to_v.xy, 0.0));
+  return along_u.xy * slope.x + along_v.xy * slope.y;
+}
+
 fn color_row(address: u32) -> vec4f {
   return bitcast<vec4f>(heap_row(address, 0u));
 }

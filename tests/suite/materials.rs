@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use gpurt::glam::{Affine2, Vec2, Vec3};
+use gpurt::glam::{Affine2, DAffine3, Vec2, Vec3, Vec4};
 use gpurt::image::srgb_to_linear;
 use gpurt::kernel::lanes;
 use gpurt::pack::Packed;
 use gpurt::scene::*;
+use gpurt::{Device, Pass, Renderer};
 
 use crate::call;
 use crate::harness::*;
@@ -18,6 +19,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
             white_materials_vanish_in_a_furnace, no_angle_gains_or_loses_light, single_scattering_is_reciprocal,
             texels_decode_as_srgb, textures_wrap_and_filter, elementary_functions_are_accurate,
         ],
+        both: [bumps_turn_with_their_picture],
     }
 }
 
@@ -189,6 +191,45 @@ fn textures_wrap_and_filter() {
             values.iter().zip(expected).all(|(value, expected)| (value - expected).abs() < 2e-3),
             "{wrap:?}: {values:?}"
         );
+    }
+}
+
+/// A slope is a gradient, so it takes the transpose of the picture's transform.
+fn bumps_turn_with_their_picture(device: &Device) {
+    let texel = [204, 153, 230, 255];
+    let tilt = Vec3::from_array([0, 1, 2].map(|channel| f32::from(texel[channel]) / 127.5 - 1.0));
+    let bitmap = Arc::new(Bitmap::from_pixel(1, 1, texel.into()));
+    let corners = vec![Vec2::splat(-1.0), Vec2::new(3.0, -1.0), Vec2::new(-1.0, 3.0)];
+    let bare = Mesh {
+        triangles: vec![[0, 1, 2]],
+        positions: corners.iter().map(|corner| corner.extend(0.0)).collect(),
+        uvs: [corners, Vec::new()],
+        ..Mesh::default()
+    };
+    let with_tangents = Mesh { tangents: vec![Vec4::X + Vec4::W; 3], ..bare.clone() };
+    for (scale, angle) in [([1.0, 1.0], 0.0), ([3.0, 3.0], 1.0), ([-1.0, 1.0], 0.0), ([1.0, -1.0], 2.5)] {
+        let transform = Affine2::from_scale_angle_translation(scale.into(), angle, Vec2::ZERO);
+        let map = Texture::Image(ImageTexture { transform, ..ImageTexture::new(bitmap.clone()) });
+        let material = Material { textures: [(Slot::Normal, map)].into(), ..Material::default() };
+        let slope = transform.matrix2.transpose() * tilt.truncate() / scale[0].abs();
+        let expected = slope.extend(tilt.z).normalize();
+
+        let empty = Scene { materials: vec![material.clone()], ..looking_at([0.0, 0.0, 3.0], [0.0; 3], 1) };
+        let shapes = [quad([-1.0, -1.0, 0.0], [2.0, 0.0, 0.0], [0.0, 2.0, 0.0]), sphere([0.0; 3], 1.0)].map(|shape| {
+            let mut scene = empty.clone();
+            scene.add(shape, material.clone());
+            scene
+        });
+        let meshes = [&bare, &with_tangents].map(|mesh| Scene {
+            meshes: vec![mesh.clone()],
+            instances: vec![Instance { mesh: 0, material: 0, transform: DAffine3::IDENTITY }],
+            ..empty.clone()
+        });
+        for (index, scene) in shapes.iter().chain(&meshes).enumerate() {
+            let mut renderer = Renderer::new(device, scene).unwrap();
+            let normal = mean(&renderer.pass(Pass::Normal, renderer.film().region(), 1).unwrap());
+            assert!(normal.distance(expected) < 1e-3, "surface {index}, {scale:?}, {angle}: {normal}, not {expected}");
+        }
     }
 }
 

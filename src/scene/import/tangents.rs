@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use bevy_mikktspace::{Geometry, TangentSpace};
-use glam::{Affine2, Vec2, Vec3, Vec4};
+use glam::{Vec2, Vec3, Vec4};
 
 use crate::scene::{Mesh, Texture};
 
@@ -13,16 +13,16 @@ const FACES_PER_PIECE: usize = 4096;
 
 /// Gives the mesh tangents if there is a normal map and the mesh has none, and drops them if nothing needs them.
 pub(crate) fn provide(mesh: &mut Mesh, normal_map: Option<&Texture>) {
-    let (uv_set, uv_transform) = match normal_map {
-        Some(Texture::Image(map)) => (map.uv_set, map.transform),
-        Some(_) => (0, Affine2::IDENTITY),
+    let uv_set = match normal_map {
+        Some(Texture::Image(map)) => map.uv_set,
+        Some(_) => 0,
         None => return mesh.tangents = Vec::new(),
     };
     let uvs = &mesh.uvs[if mesh.uvs[uv_set].is_empty() { 0 } else { uv_set }];
     if !mesh.tangents.is_empty() || uvs.is_empty() {
         return;
     }
-    let tangents = Surface { mesh, uvs, uv_transform }.tangents(FACES_PER_PIECE);
+    let tangents = Surface { mesh, uvs }.tangents(FACES_PER_PIECE);
     assign(mesh, tangents.as_flattened());
 }
 
@@ -57,7 +57,6 @@ fn append_copies<T: Copy>(attribute: &mut Vec<T>, originals: &[usize]) {
 struct Surface<'a> {
     mesh: &'a Mesh,
     uvs: &'a [Vec2],
-    uv_transform: Affine2,
 }
 
 impl Surface<'_> {
@@ -156,7 +155,7 @@ impl Geometry for Piece<'_> {
     }
 
     fn tex_coord(&self, face: usize, corner: usize) -> [f32; 2] {
-        self.surface.uv_transform.transform_point2(self.surface.uvs[self.vertex(face, corner)]).into()
+        self.surface.uvs[self.vertex(face, corner)].into()
     }
 
     fn set_tangent(&mut self, space: Option<TangentSpace>, face: usize, corner: usize) {
@@ -182,7 +181,7 @@ mod tests {
             normals: vec![Vec3::Z; uvs.len()],
             ..Mesh::default()
         };
-        let surface = Surface { mesh: &mesh, uvs: &uvs, uv_transform: Affine2::IDENTITY };
+        let surface = Surface { mesh: &mesh, uvs: &uvs };
         assert_eq!(surface.tangents(50), surface.tangents(usize::MAX));
     }
 }
