@@ -10,6 +10,9 @@ use wgpu::wgc;
 
 use crate::{Error, Result};
 
+/// Dropped submissions with no progress between them. A few more resets in a minute would crash Windows.
+pub const MOST_DROPS: u32 = 3;
+
 pub struct Context {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
@@ -100,11 +103,6 @@ impl Context {
         self.device.create_command_encoder(&Default::default())
     }
 
-    /// Sends the queue's writes, and waits for them.
-    pub fn flush(&self) -> Result<()> {
-        self.wait(self.submit(self.encoder())?)
-    }
-
     /// Submits commands that fill the first `size` bytes of `staging`.
     pub fn download(&self, commands: wgpu::CommandEncoder, staging: wgpu::Buffer, size: u64) -> Result<Download> {
         let submission = self.submit(commands)?;
@@ -147,6 +145,10 @@ impl Context {
 
 pub fn failed(why: impl Display) -> Error {
     Error::Gpu(format!("the GPU failed: {why}"))
+}
+
+pub fn keeps_dropping() -> Error {
+    failed("the driver keeps dropping its work; use the cpu backend")
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

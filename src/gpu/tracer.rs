@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::context::failed;
+use super::context::{MOST_DROPS, failed, keeps_dropping};
 use super::pace::Pace;
 use super::schedule::{Ending, Job, Kernel, Schedule, Tally};
 use super::workspace::Workspace;
@@ -14,9 +14,6 @@ use crate::Result;
 use crate::kernel::host::Pixel;
 use crate::pack::Packed;
 use crate::tracer::{Observer, Timings, Tracer};
-
-/// Dropped submissions with no progress between them. A few more resets in a minute would crash Windows.
-const MOST_DROPS: u32 = 3;
 
 pub struct GpuTracer {
     gpu: Arc<Gpu>,
@@ -87,7 +84,7 @@ impl Tracer for GpuTracer {
                 Ending::Dropped => {
                     drops = if job.added.samples > before { 1 } else { drops + 1 };
                     if drops == MOST_DROPS {
-                        return Err(failed("the driver keeps dropping its work; use the cpu backend"));
+                        return Err(keeps_dropping());
                     }
                     kernel.pace.start_over();
                 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytemuck::{Pod, Zeroable};
 use wgpu::BufferUsages as Usage;
 
-use super::context::{Download, Fault};
+use super::context::{Download, Fault, MOST_DROPS, keeps_dropping};
 use super::{Gpu, compiler};
 use crate::kernel::host::{self, Batch, MAX_PAGES, Overrides, Params, Pixel, Report};
 use crate::kernel::runtime::Row;
@@ -79,17 +79,48 @@ impl Workspace {
             let has_clock = context.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
             Ok(has_clock.then(|| context.device.create_query_set(&descriptor)))
         })?;
-        Ok(Self {
+        let mut workspace = Self {
             gpu: gpu.clone(),
             params: scene.params,
-            pages: upload_pages(gpu, [scene.heap.rows(), trees])?,
+            pages: new_pages(gpu, scene.heap.rows().len() + trees.len())?,
             trees: scene.heap.rows().len() as u32,
             path_rows: scene.work_rows_per_path(),
             shared,
             clock,
             spare_trays: Vec::new(),
             spare_staging: Vec::new(),
-        })
+        };
+        workspace.upload([scene.heap.rows(), trees])?;
+        Ok(workspace)
+    }
+
+    /// Lays runs of rows one after another over the pages.
+    fn upload(&mut self, runs: [&[Row]; 2]) -> Result<()> {
+        let (piece_rows, mut at) = (page_rows(&self.gpu).min(UPLOAD_ROWS), 0);
+        for mut run in runs {
+            while !run.is_empty() {
+                let piece;
+                (piece, run) = run.split_at(run.len().min(piece_rows - at % piece_rows));
+                self.upload_piece(at, piece)?;
+                at += piece.len();
+            }
+        }
+        Ok(())
+    }
+
+    fn upload_piece(&mut self, at: usize, piece: &[Row]) -> Result<()> {
+        let page_rows = page_rows(&self.gpu);
+        for _ in 0..MOST_DROPS {
+            let (context, offset) = (&self.gpu.context, (at % page_rows * ROW_BYTES) as u64);
+            let staging = context.buffer(size_of::<Outcome>(), Usage::MAP_READ)?;
+            let receipt = self.submit(&staging, 0, &|_, _| {
+                context.queue.write_buffer(&self.pages[at / page_rows], offset, bytemuck::cast_slice(piece));
+            })?;
+            if self.receive(receipt, None)?.is_some() {
+                return Ok(());
+            }
+        }
+        Err(keeps_dropping())
     }
 
     /// A scene's features, with how its heap is paged here.
@@ -250,10 +281,9 @@ fn page_rows(gpu: &Gpu) -> usize {
     1 << (gpu.context.binding_size() / ROW_BYTES as u64).max(1).ilog2().min(27)
 }
 
-/// Lays runs of rows one after another over pages.
-fn upload_pages(gpu: &Gpu, runs: [&[Row]; 2]) -> Result<Vec<wgpu::Buffer>> {
+fn new_pages(gpu: &Gpu, rows: usize) -> Result<Vec<wgpu::Buffer>> {
     let (context, page_rows) = (&gpu.context, page_rows(gpu));
-    let (rows, most_rows) = (runs.iter().map(|run| run.len()).sum::<usize>(), page_rows * MAX_PAGES as usize);
+    let most_rows = page_rows * MAX_PAGES as usize;
     let too_large = |problem: String| {
         let size = mebibytes(rows);
         Error::Gpu(format!(
@@ -266,21 +296,7 @@ fn upload_pages(gpu: &Gpu, runs: [&[Row]; 2]) -> Result<Vec<wgpu::Buffer>> {
     let page = |first: usize| context.buffer((rows - first).min(page_rows) * ROW_BYTES, Usage::STORAGE);
     let pages = (0..rows).step_by(page_rows).map(page).collect::<Result<Vec<_>>>();
     context.check()?;
-    let pages = pages.map_err(|error| too_large(error.to_string()))?;
-    let (piece_rows, mut at) = (page_rows.min(UPLOAD_ROWS), 0);
-    for mut run in runs {
-        while !run.is_empty() {
-            let piece;
-            (piece, run) = run.split_at(run.len().min(piece_rows - at % piece_rows));
-            context.guard(|| {
-                let offset = (at % page_rows * ROW_BYTES) as u64;
-                context.queue.write_buffer(&pages[at / page_rows], offset, bytemuck::cast_slice(piece));
-                context.flush()
-            })?;
-            at += piece.len();
-        }
-    }
-    Ok(pages)
+    pages.map_err(|error| too_large(error.to_string()))
 }
 
 fn mebibytes(rows: usize) -> f64 {

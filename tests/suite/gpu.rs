@@ -21,7 +21,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
     let mut tests = crate::tests! {
         vulkan: [
             paths_reach_bounce_1000, dropped_work_never_reaches_the_image, a_lost_device_keeps_the_work,
-            scenes_and_images_span_bindings, a_renderer_changes_size, renderers_leak_nothing,
+            a_dropped_upload_is_noticed, scenes_and_images_span_bindings, a_renderer_changes_size, renderers_leak_nothing,
             a_bad_kernel_cache_does_not_matter, the_kernel_cache_is_bounded, an_own_device_may_be_modest,
         ],
     };
@@ -123,6 +123,15 @@ fn dropped_work_never_reaches_the_image(_: &Device) {
         assert!(matches!(&error, Error::Gpu(why) if why.contains("dropping")), "{error}");
         assert_cpu_can_finish(&scene, &mut film);
     }
+}
+
+fn a_dropped_upload_is_noticed(_: &Device) {
+    let (gpu, scene) = (adopt(&own_device(|_| ()), GpuTuning::default()), room(0.5, [8, 8, 1]));
+    gpu.plant_fault(Fault::SkipCommands, 0..2);
+    assert_same_bits(&render(&gpu, &scene), &render(&CPU, &scene), "uploaded at the third try");
+    gpu.plant_fault(Fault::SkipCommands, 0..3);
+    let error = Renderer::new(&gpu, &scene).err().unwrap();
+    assert!(matches!(&error, Error::Gpu(why) if why.contains("dropping")), "{error}");
 }
 
 fn a_lost_device_keeps_the_work(_: &Device) {
