@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::{Error, Result};
 
 const DRAFT_PREFIX: &str = "draft-";
+const MOST_ATTEMPTS: usize = 100;
 
 /// Replaces the file at `path` in one step, so that a failure leaves the old one as it was.
 ///
@@ -100,10 +101,11 @@ impl Stage {
             return Err(io::Error::new(ErrorKind::NotFound, format!("there is no folder {}", parent.display())));
         }
         let key = xxh3_64(target.file_name().unwrap_or_default().as_encoded_bytes());
-        let folder = Folder::open(parent.join(format!(".gpurt-{key:016x}")))?;
-        let file = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(&folder.0, |name| File::create_new(name))?;
-        // The lock only tells others that the draft is alive, so a file system without locks will do.
-        _ = file.as_file().try_lock();
+        let folder = Folder(parent.join(format!(".gpurt-{key:016x}")));
+        // Another writer may clear away the folder, or the draft in the moment before it is locked.
+        let is_lost = |draft: &io::Result<_>| draft.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+        let mut attempts = std::iter::repeat_with(|| folder.new_draft()).take(MOST_ATTEMPTS);
+        let file = attempts.find(|draft| !is_lost(draft)).ok_or(ErrorKind::NotFound)??;
         if let Some(permissions) = permissions {
             file.as_file().set_permissions(permissions)?;
         }
@@ -115,20 +117,28 @@ impl Stage {
 struct Folder(PathBuf);
 
 impl Folder {
-    fn open(path: PathBuf) -> io::Result<Self> {
-        match fs::create_dir(&path) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                for entry in fs::read_dir(&path)?.flatten() {
-                    let is_locked = |file: File| matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock));
-                    let is_draft = entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX);
-                    if is_draft && !File::open(entry.path()).is_ok_and(is_locked) {
-                        _ = fs::remove_file(entry.path());
-                    }
-                }
-            }
+    fn new_draft(&self) -> io::Result<NamedTempFile> {
+        match fs::create_dir(&self.0) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => self.remove_dead_drafts()?,
             result => result?,
         }
-        Ok(Self(path))
+        let draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(&self.0, |name| File::create_new(name))?;
+        // The lock only tells others that the draft is alive. Where there are no locks, no draft is taken for dead.
+        _ = draft.as_file().lock();
+        fs::metadata(draft.path()).map(|_| draft)
+    }
+
+    fn remove_dead_drafts(&self) -> io::Result<()> {
+        for entry in fs::read_dir(&self.0)?.flatten() {
+            // NFS locks only a file that is open for writing.
+            if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX)
+                && let Ok(draft) = OpenOptions::new().write(true).open(entry.path())
+                && draft.try_lock().is_ok()
+            {
+                _ = fs::remove_file(entry.path());
+            }
+        }
+        Ok(())
     }
 }
 
@@ -172,6 +182,19 @@ mod tests {
         write(&path, b"two").unwrap();
         living.publish().unwrap();
         assert_eq!((fs::read(&path).unwrap(), fs::read_dir(&folder).unwrap().count()), (b"one".to_vec(), 1));
+    }
+
+    #[test]
+    fn writers_of_one_file_do_not_fail_each_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("a.png");
+        std::thread::scope(|scope| {
+            for _ in 0..3 {
+                scope.spawn(|| (0..2000).for_each(|_| check_writable(path).unwrap()));
+            }
+            (0..50).for_each(|_| write(path, b"whole").unwrap());
+        });
+        assert_eq!((fs::read(path).unwrap(), fs::read_dir(&folder).unwrap().count()), (b"whole".to_vec(), 1));
     }
 
     #[test]
