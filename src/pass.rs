@@ -19,6 +19,9 @@ pub enum Pass {
 }
 
 impl Pass {
+    /// Every pass.
+    pub const ALL: [Self; 4] = [Self::Albedo, Self::Normal, Self::Depth, Self::Id];
+
     /// What the denoiser needs besides the image.
     pub(crate) const GUIDES: [Self; 2] = [Self::Albedo, Self::Normal];
 

@@ -36,9 +36,8 @@ pub fn tests() -> Vec<Trial> {
         vulkan: [the_backend_switches],
     };
     tests.push(test("view::in_a_browser", in_a_browser).with_ignored_flag(!Browser::is_installed()));
-    tests.push(
-        test("view::it_idles_without_a_page", it_idles_without_a_page).with_ignored_flag(!cfg!(target_os = "linux")),
-    );
+    let linux = crate::tests! { cpu: [it_idles_without_a_page, an_image_too_large_for_memory_is_named] };
+    tests.extend(linux.into_iter().map(|test| test.with_ignored_flag(!cfg!(target_os = "linux"))));
     tests
 }
 
@@ -246,4 +245,14 @@ fn it_idles_without_a_page() {
         std::thread::sleep(std::time::Duration::from_millis(300));
         processor_time() == before
     });
+}
+
+fn an_image_too_large_for_memory_is_named() {
+    let viewer = Viewer::start("--threads 2");
+    let limit = ["--as=2147483648", "--pid", &viewer.process.0.id().to_string()];
+    assert!(Command::new("prlimit").args(limit).status().unwrap().success());
+    viewer.save("scene.toml", &[CAMERA, "[render]\nwidth = 16000\nheight = 16000"].concat());
+    viewer.follow("it is refused", |heading, _| heading["view"]["errors"].to_string().contains("MiB of memory"));
+    viewer.save("scene.toml", &[CAMERA, REST].concat());
+    viewer.converges_to("it goes on", &viewer.rendered(&[CAMERA, REST].concat(), "", "out.png"));
 }

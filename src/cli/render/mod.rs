@@ -5,6 +5,7 @@ mod report;
 mod single;
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use clap::builder::ArgPredicate::{self, IsPresent};
@@ -32,12 +33,7 @@ Examples:
 
 In -o, {name}, {ext} and {path} stand for those of the scene's file, and {view} counts from 000.";
 
-const PASSES: &[(&str, Pass)] = &[
-    (Pass::Albedo.name(), Pass::Albedo),
-    (Pass::Normal.name(), Pass::Normal),
-    (Pass::Depth.name(), Pass::Depth),
-    (Pass::Id.name(), Pass::Id),
-];
+static PASSES: LazyLock<[(&str, Pass); 4]> = LazyLock::new(|| Pass::ALL.map(|pass| (pass.name(), pass)));
 
 /// What `--samples` is under each flag that makes it a cap. A scene's own count would end those renders too soon.
 const DEFAULT_CAPS: [(&str, ArgPredicate, &str); 2] = [("noise", IsPresent, "4096"), ("time", IsPresent, "16777216")];
@@ -57,7 +53,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Also write these passes: as layers of an EXR, or as files beside any other output
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', ignore_case = true, value_parser = one_of(PASSES))]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', ignore_case = true, value_parser = one_of(&*PASSES))]
     aov: Vec<Pass>,
     /// Sample each region until its error is this share of white, such as 0.01; --samples is the cap [default: 4096]
     #[arg(long, value_name = "LEVEL", value_parser = level, help_heading = "Quality")]

@@ -79,15 +79,7 @@ impl Refiner {
     ) -> Result<Option<Picture>> {
         let picture = match &mut self.stage {
             Stage::Preview => self.preview(renderer, pass).map(Some),
-            Stage::Resting => {
-                self.stage = match pass {
-                    None => Stage::Light(Light { film: renderer.film(), samples: 0, step: 1 }),
-                    Some(pass) => {
-                        Stage::Sweep(Sweep { pass, pixels: Vec::new(), rows: 1, samples: 1, spent: Duration::ZERO })
-                    }
-                };
-                Ok(None)
-            }
+            Stage::Resting => self.start_full_size(renderer, pass).map(|()| None),
             Stage::Light(light) => light.step(renderer, interrupts),
             Stage::Sweep(sweep) => sweep.step(renderer),
             Stage::Idle => Ok(None),
@@ -96,6 +88,15 @@ impl Refiner {
             self.stage = Stage::Idle;
         }
         picture
+    }
+
+    fn start_full_size(&mut self, renderer: &Renderer, pass: Option<Pass>) -> Result<()> {
+        renderer.check_memory()?;
+        self.stage = match pass {
+            None => Stage::Light(Light { film: renderer.film(), samples: 0, step: 1 }),
+            Some(pass) => Stage::Sweep(Sweep { pass, pixels: Vec::new(), rows: 1, samples: 1, spent: Duration::ZERO }),
+        };
+        Ok(())
     }
 
     fn preview(&mut self, renderer: &mut Renderer, pass: Option<Pass>) -> Result<Picture> {

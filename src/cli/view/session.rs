@@ -15,14 +15,6 @@ use crate::cli::console;
 use crate::cli::device_args::BACKENDS;
 use crate::cli::scene_args::{INTEGRATORS, TONEMAPS};
 
-const PASSES: &[(&str, Option<Pass>)] = &[
-    ("image", None),
-    (Pass::Albedo.name(), Some(Pass::Albedo)),
-    (Pass::Normal.name(), Some(Pass::Normal)),
-    (Pass::Depth.name(), Some(Pass::Depth)),
-    (Pass::Id.name(), Some(Pass::Id)),
-];
-
 pub struct Session<'a> {
     args: &'a Args,
     inbox: Inbox,
@@ -118,7 +110,7 @@ impl<'a> Session<'a> {
             Edit::Backend(name) => self.rebuild(named(BACKENDS, &name)?, settings.integrator)?,
             Edit::Integrator(name) => self.rebuild(self.device.info().backend, named(INTEGRATORS, &name)?)?,
             Edit::Pass(name) => {
-                self.pass = named(PASSES, &name)?;
+                self.pass = named(&passes(), &name)?;
                 self.refiner.restart();
             }
             Edit::Tonemap(name) => {
@@ -194,7 +186,7 @@ impl<'a> Session<'a> {
             "controls": {
                 "backend": choice(&backends, device.backend),
                 "integrator": choice(INTEGRATORS, settings.integrator),
-                "pass": choice(PASSES, self.pass),
+                "pass": choice(&passes(), self.pass),
                 "tonemap": choice(TONEMAPS, settings.look.tonemap),
                 "exposure": { "value": settings.look.exposure },
                 "aperture": { "value": camera::aperture(camera) },
@@ -241,6 +233,10 @@ fn is_offered(backend: Backend) -> bool {
         Backend::Vulkan | Backend::Gl => !cfg!(target_vendor = "apple"),
         Backend::Cpu => true,
     }
+}
+
+fn passes() -> Vec<(&'static str, Option<Pass>)> {
+    std::iter::once(("image", None)).chain(Pass::ALL.map(|pass| (pass.name(), Some(pass)))).collect()
 }
 
 fn named<T: Copy>(options: &[(&str, T)], name: &str) -> Result<T> {
