@@ -1,4 +1,4 @@
-//! Lets a render save its work on Ctrl-C or SIGTERM.
+//! Lets a render save its work on Ctrl-C, SIGTERM or a closed terminal.
 
 use std::ops::ControlFlow;
 use std::sync::Once;
@@ -33,7 +33,7 @@ pub fn pass_on() {
 
 fn catch() -> std::io::Result<()> {
     flag::register_conditional_default(SIGINT, &END_AT_ONCE)?;
-    for signal in [SIGINT, SIGTERM] {
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
         flag::register_usize(signal, &CAUGHT, signal as usize)?;
     }
     let watch = || {
@@ -44,4 +44,21 @@ fn catch() -> std::io::Result<()> {
         END_AT_ONCE.store(true, SeqCst);
     };
     thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// `None` under `nohup`, where a closed terminal is to change nothing.
+#[cfg(unix)]
+fn hangup() -> Option<i32> {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes to it.
+    let current = unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current);
+        current
+    };
+    (current.sa_sigaction != libc::SIG_IGN).then_some(libc::SIGHUP)
+}
+
+#[cfg(not(unix))]
+fn hangup() -> Option<i32> {
+    None
 }

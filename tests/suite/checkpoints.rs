@@ -102,20 +102,30 @@ fn signals_save_the_progress() {
     folder.write("a.exr", "old");
     // It would take hours.
     let line = "render cornell --backend cpu --width 64 --height 64 --samples 9000000 -o a.exr";
-    for (signal, name) in [("-INT", "SIGINT"), ("-TERM", "SIGTERM")] {
-        let child = start(&folder, line);
+    // With SIGHUP ignored, as under `nohup`, only the signal after it ends the render.
+    for (hangup, signals, name) in [
+        ("default", "INT", "SIGINT"),
+        ("default", "TERM", "SIGTERM"),
+        ("default", "HUP", "SIGHUP"),
+        ("ignore", "HUP TERM", "SIGTERM"),
+    ] {
+        let mut command = Command::new("env");
+        command.args([&format!("--{hangup}-signal=HUP"), env!("CARGO_BIN_EXE_gpurt")]).args(line.split(' '));
+        let child = command.current_dir(&folder.0).stderr(Stdio::piped()).spawn().unwrap();
         let status = format!("/proc/{}/status", child.id());
         wait_until(|| {
             let text = fs::read_to_string(&status).unwrap();
             let caught = text.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
-            u64::from_str_radix(caught.trim(), 16).unwrap() & 1 << 14 != 0
+            let hangup_and_term = u64::from(hangup == "default") | 1 << 14;
+            u64::from_str_radix(caught.trim(), 16).unwrap() & (1 | 1 << 14) == hangup_and_term
         });
         // Twice at once, as `timeout` sends it.
-        Command::new("sh").args(["-c", &format!("kill {signal} {0} {0}", child.id())]).status().unwrap();
+        let send = format!("for signal in {signals}; do kill -$signal {0} {0}; sleep 0.2; done", child.id());
+        Command::new("sh").args(["-c", &send]).status().unwrap();
         let output = child.wait_with_output().unwrap();
         let said = String::from_utf8(output.stderr).unwrap();
         assert!(output.status.to_string().contains(name) && said.contains(&format!("saved in {CHECKPOINT}")), "{said}");
-        assert_eq!(said.contains("going on from"), name == "SIGTERM");
+        assert_eq!(said.contains("going on from"), name != "SIGINT");
         assert!(folder.text("a.exr") == "old" && folder.image(CHECKPOINT).width == 64);
     }
 }
