@@ -57,11 +57,6 @@ impl Link {
     pub fn index(self) -> usize {
         (self.0 % (1 << Self::INDEX_BITS)) as usize
     }
-
-    #[inline(always)]
-    pub fn is_node(self) -> bool {
-        self.kind() <= Self::MESH_NODE
-    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -133,16 +128,20 @@ impl Forest {
     /// Starts loading a node, or the nine vectors of a leaf's triangles.
     #[inline(always)]
     pub fn prefetch<S: Simd>(&self, link: Link) {
-        #[cfg(target_arch = "x86_64")]
         for line in 0..(9 * S::u32s::LEN).div_ceil(16) {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            let word = if link.is_node() { (16 * line).min(NODE_VECTORS * S::u32s::LEN - 1) } else { 16 * line };
-            let address = self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN + word);
-            // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+            let is_node = link.kind() <= Link::MESH_NODE;
+            let word = if is_node { (16 * line).min(NODE_VECTORS * S::u32s::LEN - 1) } else { 16 * line };
+            prefetch(self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN + word));
         }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = link;
+    }
+}
+
+#[inline(always)]
+fn prefetch(_address: *const u32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
 
