@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use crate::{Error, Result};
+use crate::{Error, Result, file};
 
 /// A file's time and length, or `None` if there is no regular file.
 type Stamp = Option<(SystemTime, u64)>;
@@ -45,6 +45,19 @@ impl Sources {
         let loaded = pool.and_then(|pool| pool.install(load));
         let stamps = std::mem::take(&mut *log.lock().unwrap_or_else(PoisonError::into_inner));
         (loaded, Self { stamps, changing: false })
+    }
+
+    /// Runs `load`, and fails if it has read one of the files that are about to be written.
+    pub fn load_apart_from<T: Send>(outputs: &[PathBuf], load: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let at_risk = Vec::from_iter(outputs.iter().filter(|output| output.is_file()));
+        if at_risk.is_empty() {
+            return load();
+        }
+        let (loaded, sources) = Self::record(load);
+        match at_risk.iter().find(|output| sources.paths().any(|source| file::is_same(source, output))) {
+            Some(both) => Err(Error::Invalid(format!("{} is an input, so it cannot be the output", both.display()))),
+            None => loaded,
+        }
     }
 
     /// Each file once, in order of name.

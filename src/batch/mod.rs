@@ -5,6 +5,7 @@ mod names;
 mod pipeline;
 mod views;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -106,8 +107,7 @@ impl Batch {
                 skipped += task.views.extract_if(.., |view| plan.exists(task.scene, *view)).count();
             }
         }
-        let lacks_cameras = |task: &Task| task.leads && plan.cameras_path(task.scene).is_some_and(|it| !it.exists());
-        tasks.retain(|task| !task.views.is_empty() || lacks_cameras(task));
+        tasks.retain(|task| !task.views.is_empty() || task.leads && plan.lacks_cameras(task.scene));
         Ok(Tally { skipped, ..pipeline::run(&plan, &tasks, device, denoiser, load, listener)? })
     }
 }
@@ -154,8 +154,17 @@ impl<'a> Plan<'a> {
         std::iter::once(image.clone()).chain(passes).collect()
     }
 
+    fn files_of(&self, task: &Task) -> Vec<PathBuf> {
+        task.views.iter().flat_map(|&view| self.files(task.scene, view)).collect()
+    }
+
     fn exists(&self, scene: &Path, view: u32) -> bool {
         self.files(scene, view).iter().all(|file| file.is_file())
+    }
+
+    fn lacks_cameras(&self, scene: &Path) -> bool {
+        let is_whole = |path: &Path| fs::read(path).is_ok_and(|record| self.lists_all_files(&record, path, scene));
+        self.cameras_path(scene).is_some_and(|path| !is_whole(&path))
     }
 
     fn cameras_path(&self, scene: &Path) -> Option<PathBuf> {

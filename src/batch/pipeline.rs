@@ -15,7 +15,7 @@ use crate::denoise::Denoiser;
 use crate::device::Device;
 use crate::job::{Event, Job, Listener, Rendered};
 use crate::renderer::Renderer;
-use crate::{Error, Result, file};
+use crate::{Error, Result, Sources, file};
 
 struct Loaded<'a> {
     task: &'a Task<'a>,
@@ -67,9 +67,10 @@ impl<'a> Pipeline<'a> {
         let mut images = 0;
         for task in self.tasks.iter().take_while(|_| self.failure.get().is_none()) {
             let start = Instant::now();
-            let result = load(task.scene).and_then(|scene| self.plan.batch.job.prepare(device, &scene, self.listener));
-            let result = result.and_then(|renderer| {
-                self.plan.batch.job.check_memory(&renderer)?;
+            let (job, files) = (&self.plan.batch.job, self.plan.files_of(task));
+            let scene = Sources::load_apart_from(&files, || load(task.scene));
+            let result = scene.and_then(|scene| job.prepare(device, &scene, self.listener)).and_then(|renderer| {
+                job.check_memory(&renderer)?;
                 Ok(Loaded { task, before: images, last: self.prepare_files(task, &renderer)?, renderer })
             });
             tally.load_time += start.elapsed();
@@ -91,7 +92,7 @@ impl<'a> Pipeline<'a> {
     /// Other cameras stay on record until the last of their images is replaced, so that an interrupted batch cannot
     /// pass old images off as new ones. The record is then returned, to be written last.
     fn prepare_files(&self, task: &Task, renderer: &Renderer) -> Result<Option<Delivery<'a>>> {
-        for path in task.views.iter().flat_map(|&view| self.plan.files(task.scene, view)) {
+        for path in self.plan.files_of(task) {
             file::create_folder_of(&path)?;
             file::check_writable(&path)?;
         }
@@ -99,8 +100,12 @@ impl<'a> Pipeline<'a> {
         let text = self.plan.cameras_text(&path, task.scene, renderer.camera(), renderer.settings());
         match fs::read(&path) {
             Ok(old) if old == text.as_bytes() => Ok(None),
+            Ok(old) if !self.plan.lists_only_views(&old, &path, task.scene) => Err(Error::Invalid(format!(
+                "{} holds the cameras of other images; choose another folder, or put {{name}} in the output",
+                path.display()
+            ))),
             Ok(_) if self.plan.batch.skip_existing => Err(Error::Invalid(format!(
-                "{} has other cameras, so the images beside it cannot be kept; remove them, or render them all again",
+                "{} has other cameras or passes, so the images beside it cannot be kept; remove them, or render them all again",
                 path.display()
             ))),
             _ if !task.leads => Ok(None),

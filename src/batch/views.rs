@@ -4,13 +4,18 @@ use std::f64::consts::TAU;
 use std::path::Path;
 
 use glam::{DMat4, DVec3};
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::Plan;
 use crate::film::Region;
 use crate::frame::Frame;
 use crate::scene::turn::rotation;
 use crate::scene::{Camera, Projection, Settings};
+
+const IMAGE: &str = "file_path";
+const MATRIX: &str = "transform_matrix";
+
+type Keys = Map<String, Value>;
 
 impl Plan<'_> {
     /// The camera moves to its right, about the point that it looks at. View 0 is the scene's own.
@@ -20,18 +25,15 @@ impl Plan<'_> {
         let axis = if is_axis { first.up.normalize_or(DVec3::Y) } else { DVec3::Y };
         let turn = rotation(axis, TAU * f64::from(view) / f64::from(self.view_count));
         let arm = first.position - first.look_at;
-        Camera { position: first.position + (turn * arm - arm), up: turn * first.up, ..first.clone() }
+        // A camera on the axis stays where it is, and only its image turns.
+        let up = if arm.cross(first.up) == DVec3::ZERO { first.axes()[1] } else { first.up };
+        Camera { position: first.position + (turn * arm - arm), up: turn * up, ..first.clone() }
     }
 
     /// The text of `path`, with the keys of NeRF's Blender data and of Instant NGP and nerfstudio.
     pub fn cameras_text(&self, path: &Path, scene: &Path, first: &Camera, settings: &Settings) -> String {
-        let folder = path.parent().unwrap_or(path);
-        let relative = |file: &Path| {
-            let names = file.strip_prefix(folder).unwrap_or(file).iter().map(|name| name.to_string_lossy());
-            Vec::from_iter(names).join("/")
-        };
         let frame = |view| {
-            let (camera, image) = (self.camera(first, view), self.template.path(scene, view));
+            let camera = self.camera(first, view);
             let [right, up, forward] = camera.axes();
             let to_world = DMat4::from_cols(
                 right.extend(0.0),
@@ -39,13 +41,8 @@ impl Plan<'_> {
                 (-forward).extend(0.0),
                 camera.position.extend(1.0),
             );
-            let rows = to_world.transpose().to_cols_array_2d();
-            let mut frame = json!({ "file_path": relative(&image), "transform_matrix": rows });
-            for &pass in &self.batch.job.passes {
-                if let Some(file) = Frame::path_of_pass(&image, self.batch.format, pass) {
-                    frame[format!("{}_path", pass.name())] = relative(&file).into();
-                }
-            }
+            let mut frame = self.frame_files(path, scene, view);
+            frame.insert(MATRIX.into(), json!(to_world.transpose().to_cols_array_2d()));
             frame
         };
         let (window, middle) = (self.batch.job.region.unwrap_or(Region::whole(settings)), |side| 0.5 * f64::from(side));
@@ -68,4 +65,41 @@ impl Plan<'_> {
         }
         format!("{file:#}\n")
     }
+
+    /// Whether `record`, the contents of `path`, lists this very number of views and these very files.
+    pub fn lists_all_files(&self, record: &[u8], path: &Path, scene: &Path) -> bool {
+        let wanted = (0..self.view_count).map(|view| self.frame_files(path, scene, view));
+        listed_files(record).is_some_and(|listed| listed.into_iter().eq(wanted))
+    }
+
+    /// Whether it lists only views of the same names, in any number and format, and so may be replaced.
+    pub fn lists_only_views(&self, record: &[u8], path: &Path, scene: &Path) -> bool {
+        let stem = |files: &Keys| Some(Path::new(files.get(IMAGE)?.as_str()?).with_extension(""));
+        let is_ours = |(files, view)| stem(&files) == stem(&self.frame_files(path, scene, view));
+        listed_files(record).is_some_and(|listed| listed.into_iter().zip(0..).all(is_ours))
+    }
+
+    /// The keys that name a view's image and passes, relative to `path`.
+    fn frame_files(&self, path: &Path, scene: &Path, view: u32) -> Keys {
+        let (folder, image) = (path.parent().unwrap_or(path), self.template.path(scene, view));
+        let relative = |file: &Path| {
+            let names = file.strip_prefix(folder).unwrap_or(file).iter().map(|name| name.to_string_lossy());
+            Value::from(Vec::from_iter(names).join("/"))
+        };
+        let passes = self.batch.job.passes.iter().filter_map(|&pass| {
+            Some((format!("{}_path", pass.name()), relative(&Frame::path_of_pass(&image, self.batch.format, pass)?)))
+        });
+        passes.chain([(IMAGE.into(), relative(&image))]).collect()
+    }
+}
+
+/// Each frame of a `transforms.json`, without its camera.
+fn listed_files(record: &[u8]) -> Option<Vec<Keys>> {
+    #[derive(serde::Deserialize)]
+    struct Record {
+        frames: Vec<Keys>,
+    }
+    let Record { mut frames } = serde_json::from_slice(record).ok()?;
+    frames.iter_mut().for_each(|frame| _ = frame.remove(MATRIX));
+    Some(frames)
 }

@@ -33,8 +33,11 @@ const UNDISTURBED: f64 = 0.1;
 impl Gate {
     /// Judges a measurement that was taken on `machine`. It is an error if the baseline has no such scene and backend.
     pub fn judge(&self, now: &Measurement, machine: &Machine) -> Result<Judgement> {
-        let candidates =
-            self.baseline.results.iter().filter(|old| old.scene == now.scene && old.backend == now.backend);
+        let candidates = self
+            .baseline
+            .results
+            .iter()
+            .filter(|old| steps(&old.scene).eq(steps(&now.scene)) && old.backend == now.backend);
         let Some(old) = candidates.min_by_key(|old| mismatches(old, now).len()) else {
             let held = Vec::from_iter(self.baseline.results.iter().map(Measurement::label)).join("; ");
             let wanted = now.label();
@@ -47,6 +50,11 @@ impl Gate {
         mismatches.extend(mismatch("machine", &self.baseline.machine, machine));
         Ok(Judgement { pass: slowdown <= self.max_slowdown, slowdown, mismatches })
     }
+}
+
+/// A path's names, however it is spelled.
+fn steps(path: &str) -> impl Iterator<Item = &str> {
+    path.split(['/', '\\']).filter(|&step| step != ".")
 }
 
 fn mismatches(old: &Measurement, now: &Measurement) -> Vec<String> {

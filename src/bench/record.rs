@@ -1,14 +1,12 @@
 //! A run's results, as a baseline file and as CSV.
 
-use std::fs::File;
-use std::io::BufReader;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Machine, Measurement};
-use crate::{Error, Result, file};
+use crate::{Error, Result, file, input};
 
 /// Everything that one run measured.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +25,7 @@ pub struct Record {
 impl Record {
     /// The layout that this version reads and writes.
     const FORMAT: u32 = 1;
+    const MAX_BYTES: u64 = 256 << 20;
 
     /// Results from this machine and this version.
     pub fn new(results: Vec<Measurement>) -> Self {
@@ -42,8 +41,8 @@ impl Record {
     pub fn load(path: &Path) -> Result<Self> {
         let malformed = |problem: String| Error::Malformed { path: path.into(), problem };
         let not_ours = |cause: serde_json::Error| malformed(format!("this is not a saved benchmark: {cause}"));
-        let file = File::open(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
-        let json: Value = serde_json::from_reader(BufReader::new(file)).map_err(not_ours)?;
+        let text = input::read_text(path, Self::MAX_BYTES).map_err(|cause| Error::reading(path, cause))?;
+        let json: Value = serde_json::from_str(&text).map_err(not_ours)?;
         if let Some(format) = json.get("format").filter(|&format| format != Self::FORMAT) {
             return Err(malformed(format!(
                 "its format is {format}, and this gpurt reads {}: save it again",

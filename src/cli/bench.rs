@@ -10,7 +10,7 @@ use gpurt::{Backend, Device, Result, file};
 
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::scene_args::SceneArgs;
-use super::{Percent, Status, console, one_of, refuse};
+use super::{Percent, Status, console, one_of, refuse, results_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,13 +41,13 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Write the results as CSV; with no FILE, print them
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = results_file())]
     csv: Option<PathBuf>,
     /// Draw the frame times and their distribution as SVG
     #[arg(long, value_name = "FILE.svg", value_parser = svg)]
     plot: Option<PathBuf>,
     /// Store the results, to be a later run's baseline
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = results_file())]
     save: Option<PathBuf>,
     /// Exit with status 1 if frames are slower than these stored ones
     #[arg(long, value_name = "FILE")]
@@ -83,7 +83,9 @@ pub fn run(args: &Args) -> Result<Status> {
 
     // A failed run must not become the baseline that lets the next one pass.
     match &args.save {
-        Some(path) if !is_right || (!is_fast && args.baseline.as_deref().is_some_and(|old| same_file(old, path))) => {
+        Some(path)
+            if !is_right || (!is_fast && args.baseline.as_deref().is_some_and(|old| file::is_same(old, path))) =>
+        {
             console::warning(format_args!("the run failed, so {} was not written", path.display()));
         }
         Some(path) => record.save(path)?,
@@ -177,10 +179,6 @@ fn explain(args: &Args, result: &Measurement, judgement: Option<&Judgement>) {
         ));
         mismatches.iter().for_each(console::warning);
     }
-}
-
-fn same_file(one: &Path, other: &Path) -> bool {
-    one.canonicalize().ok() == other.canonicalize().ok()
 }
 
 fn size(text: &str) -> Result<(u32, u32), &'static str> {

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use gpurt::image::Format;
 use gpurt::job::Merged;
-use gpurt::{Denoiser, Result};
+use gpurt::{Denoiser, Result, file};
 
 use super::output_args::OutputArgs;
 use super::scene_args::LookArgs;
@@ -38,9 +39,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Status> {
     let output = &args.output.output;
-    if let Ok(old) = output.canonicalize()
-        && args.parts.iter().any(|part| part.canonicalize().is_ok_and(|part| part == old))
-    {
+    if let Some(stray) = args.parts.iter().find(|part| Format::from_path(part).is_ok_and(|it| it != Format::Exr)) {
+        return refuse(&format!("{} is not a part, which is an EXR file; name the output with -o", stray.display()));
+    }
+    if args.parts.iter().any(|part| file::is_same(part, output)) {
         return refuse(&format!("{} is both a part and the output", output.display()));
     }
     args.output.check(&[])?;

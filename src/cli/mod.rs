@@ -22,8 +22,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
+use gpurt::image::Format;
+use gpurt::scene::{Model, Scene};
 
 /// A ray tracer that gives the same bits on the GPU and the CPU.
 #[derive(Parser)]
@@ -108,6 +110,18 @@ fn one_of<T: Copy + Send + Sync>(choices: &'static [(&'static str, T)]) -> impl 
             .find(|(name, _)| name.eq_ignore_ascii_case(&given))
             .map(|&(_, value)| value)
             .ok_or("no such name")
+    })
+}
+
+/// Parses the name of a file of results. One that names a scene or an image is a slip that would destroy it.
+fn results_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        let is_scene = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+            || path.to_str().and_then(Scene::built_in_text).is_some();
+        match is_scene || Model::recognizes(&path) || Format::from_path(&path).is_ok() {
+            true => Err("this is the name of a scene or an image, and the results would be written over it"),
+            false => Ok(path),
+        }
     })
 }
 

@@ -34,7 +34,9 @@ impl OutputArgs {
 
     pub fn format(&self) -> Result<Format> {
         let format = match (self.format, Format::from_path(&self.output)) {
-            (Some(asked), Ok(named)) if asked != named => return refuse("--format contradicts the output's extension"),
+            (Some(asked), Ok(named)) if asked != named => {
+                return refuse(&format!("--format contradicts the extension of {}", self.output.display()));
+            }
             (Some(format), _) | (None, Ok(format)) => format,
             (None, Err(_)) if self.is_stream() => Format::Ppm,
             (None, Err(error)) => return Err(error),

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use gpurt::Result;
 use gpurt::compare::Suite;
 use gpurt::image::{Encoding, Image, Look, Tonemap};
 use gpurt::scene::{Integrator, Loaded, Scene, Sky, Staging, Up};
+use gpurt::{Result, Sources};
 
 use super::{console, one_of};
 
@@ -32,7 +32,7 @@ pub struct SceneArgs {
     #[arg(long, value_name = "N")]
     height: Option<u32>,
     /// Paths for each pixel
-    #[arg(long, value_name = "N")]
+    #[arg(long, alias = "spp", value_name = "N")]
     samples: Option<u32>,
     /// Scattering events on a path: 0 shows emitters only, 1 is direct light
     #[arg(long, value_name = "N")]
@@ -88,6 +88,11 @@ impl SceneArgs {
         Ok(self.load_with_warnings(name)?.scene)
     }
 
+    /// As [`Self::load`], unless the scene needs one of the files that are about to be written.
+    pub fn load_apart_from(&self, outputs: &[PathBuf], name: &Path) -> Result<Scene> {
+        Sources::load_apart_from(outputs, || self.load(name))
+    }
+
     /// As [`Self::load`], for a caller that shows the warnings in a second place.
     pub fn load_with_warnings(&self, name: &Path) -> Result<Loaded> {
         let sky = self.sky.as_ref().map(Image::read).transpose()?;
@@ -106,8 +111,6 @@ impl SceneArgs {
             }
             _ => Scene::load_staged(name, &staging)?,
         };
-        loaded.warnings.iter().for_each(console::warning);
-
         let settings = &mut loaded.scene.settings;
         settings.samples = self.samples.unwrap_or(settings.samples);
         settings.max_bounces = self.max_bounces.unwrap_or(settings.max_bounces);
@@ -116,6 +119,12 @@ impl SceneArgs {
         settings.integrator = self.integrator.unwrap_or(settings.integrator);
         settings.transparent |= self.transparent;
         settings.look = self.look(settings.look);
+        if loaded.scene.is_dark() && loaded.scene.validate().is_ok() {
+            loaded
+                .warnings
+                .push(format!("{}: nothing gives light; add a [sky], a [[light]] or a lamp", name.display()));
+        }
+        loaded.warnings.iter().for_each(console::warning);
         Ok(loaded)
     }
 

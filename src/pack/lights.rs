@@ -85,7 +85,7 @@ pub fn without_surface(packed: &Packed, scene: &Scene) -> Vec<Emitter> {
             1.0,
         )
     };
-    let emitters = scene.lights.iter().map(|light| match light.kind {
+    let emitters = scene.lights_in_use().map(|light| match light.kind {
         LightKind::Point { position, radius } => point(light.intensity, position, radius, Vec3::ZERO, Vec3::Y),
         LightKind::Spot { position, radius, direction, inner_angle, outer_angle } => {
             let axis = direction.normalize().as_vec3();

@@ -1,13 +1,12 @@
 //! From a name that a user gives to a scene.
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use super::file::suggest;
 use super::{Model, Scene, Staging, Up};
-use crate::{Error, Result};
+use crate::{Error, Result, input};
 
 /// Each built-in scene's name and text. The first is the default.
 const BUILT_IN: [(&str, &str); 3] = [
@@ -15,6 +14,10 @@ const BUILT_IN: [(&str, &str); 3] = [
     ("cornell", include_str!("../../scenes/cornell.toml")),
     ("whitted", include_str!("../../scenes/whitted.toml")),
 ];
+
+/// Extensions of 3D files that gpurt does not read, and should not take for a scene file full of mistakes.
+const FOREIGN: [&str; 13] =
+    ["3ds", "3mf", "abc", "blend", "dae", "fbx", "pbrt", "step", "stp", "usd", "usda", "usdc", "usdz"];
 
 /// A scene that was read from a file.
 #[derive(Clone, Debug)]
@@ -43,7 +46,7 @@ impl Scene {
     pub fn load_staged(name_or_path: impl AsRef<Path>, staging: &Staging) -> Result<Loaded> {
         let path = name_or_path.as_ref();
         let in_file = |problem: &dyn Display| Error::Invalid(format!("{}: {problem}", path.display()));
-        if Model::recognizes(path) {
+        if Model::recognizes(path) || is_foreign(path) {
             let mut model = Model::load(path)?;
             let warnings = std::mem::take(&mut model.warnings);
             return Ok(Loaded { scene: Self::stage(model, staging).map_err(|error| in_file(&error))?, warnings });
@@ -61,7 +64,7 @@ impl Scene {
     fn load_text(path: &Path) -> Result<Loaded> {
         match path.to_str().and_then(Self::built_in_text) {
             Some(text) if !path.is_file() => Self::parse(text, path),
-            _ => Self::parse(&encoding_rs::UTF_8.decode(&read(path)?).0, path),
+            _ => Self::parse(&read(path)?, path),
         }
     }
 
@@ -76,15 +79,18 @@ impl Scene {
     }
 }
 
-/// Reads a scene file, which may be a pipe.
-fn read(path: &Path) -> Result<Vec<u8>> {
-    crate::sources::note(path);
-    let mut bytes = Vec::new();
-    let cause = match File::open(path).and_then(|file| file.take(Scene::MAX_FILE_BYTES + 1).read_to_end(&mut bytes)) {
-        Ok(length) if length as u64 <= Scene::MAX_FILE_BYTES => return Ok(bytes),
-        Ok(_) => io::Error::other(format!("a scene file may be at most {} MiB", Scene::MAX_FILE_BYTES >> 20)),
+fn is_foreign(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| FOREIGN.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+fn read(path: &Path) -> Result<String> {
+    let cause = match input::read_text(path, Scene::MAX_FILE_BYTES) {
+        Ok(text) => return Ok(text),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound && Some(path.as_os_str()) == path.file_stem() => {
-            let hint = suggest(&path.to_string_lossy(), &Scene::built_in_names().collect::<Vec<_>>());
+            let file = path.with_extension("toml");
+            let mut names = Vec::from_iter(Scene::built_in_names());
+            names.extend(file.to_str().filter(|_| file.is_file()));
+            let hint = suggest(&path.to_string_lossy(), &names);
             io::Error::new(cause.kind(), format!("it is neither a file nor a built-in scene; {hint}"))
         }
         Err(cause) => cause,

@@ -51,6 +51,8 @@ pub struct Scene {
     pub instances: Vec<Instance>,
     /// Lights without a surface. A lamp is an object or instance with an emissive material.
     pub lights: Vec<Light>,
+    /// More lights for [`Integrator::Whitted`] alone, which takes none from the sky.
+    pub whitted_lights: Vec<Light>,
 }
 
 impl Scene {
@@ -58,6 +60,21 @@ impl Scene {
     pub fn add_material(&mut self, material: Material) -> usize {
         self.materials.push(material);
         self.materials.len() - 1
+    }
+
+    /// Whether it has something to show, and no light at all to show it by.
+    pub fn is_dark(&self) -> bool {
+        let is_empty = self.objects.is_empty() && self.instances.is_empty();
+        let has_light = !matches!(self.sky, Sky::Color(Color::ZERO))
+            || self.lights_in_use().next().is_some()
+            || self.settings.ambient != Color::ZERO
+            || self.materials.iter().any(|material| material.unlit || material.emission != Color::ZERO);
+        !is_empty && !has_light && self.settings.integrator != Integrator::Normals
+    }
+
+    pub(crate) fn lights_in_use(&self) -> impl Iterator<Item = &Light> {
+        let is_whitted = self.settings.integrator == Integrator::Whitted;
+        self.lights.iter().chain(self.whitted_lights.iter().filter(move |_| is_whitted))
     }
 
     /// Adds a shape with a material of its own.

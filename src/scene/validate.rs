@@ -51,6 +51,7 @@ impl Scene {
         self.sky.check().map_err(within("sky"))?;
         each("materials", &self.materials, Material::check)?;
         each("lights", &self.lights, Light::check)?;
+        each("whitted_lights", &self.whitted_lights, Light::check)?;
         each("meshes", &self.meshes, Mesh::check)?;
         each("objects", &self.objects, |object| {
             index("material", object.material, self.materials.len())?;
@@ -89,7 +90,7 @@ impl Scene {
             ("objects", self.objects.len(), Self::MAX_ITEMS),
             ("instances", self.instances.len(), limits::MAX_INSTANCES),
             ("materials", self.materials.len(), Self::MAX_ITEMS),
-            ("lights", self.lights.len(), Self::MAX_ITEMS),
+            ("lights", self.lights.len() + self.whitted_lights.len(), Self::MAX_ITEMS),
         ];
         counts.into_iter().try_for_each(|(key, count, most)| {
             require(count <= most, key, format_args!("number {count}, and the limit is {most}"))

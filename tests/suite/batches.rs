@@ -29,6 +29,7 @@ pub fn tests() -> Vec<Trial> {
     crate::tests! {
         cpu: [
             an_interrupted_batch_keeps_the_cameras_of_its_old_images,
+            the_cameras_of_other_images_are_kept, views_from_above_turn,
             a_known_point_lands_on_its_pixel, a_model_fits_every_view, a_bad_model_spares_the_rest,
             two_scenes_never_share_a_file, parts_share_out_the_images, a_turntable_is_one_file_and_survives_a_stop,
         ],
@@ -121,6 +122,34 @@ fn an_interrupted_batch_keeps_the_cameras_of_its_old_images() {
     assert_eq!(folder.text(cameras), old);
     folder.run(&format!("{line} 3"), 0);
     assert!(folder.text(cameras).contains("002.png"));
+}
+
+fn the_cameras_of_other_images_are_kept() {
+    let folder = Folder::new();
+    let line = |rest| format!("render cornell {SMALL} {rest}");
+    folder.run(&line("--views 4 --aov depth -o a{view}.png"), 0);
+    folder.run(&line("--views 2 -o a{view}.png"), 0);
+    let cameras = folder.text("transforms.json");
+    // a001.depth.png is still view 1 of 4.
+    let stale = folder.complaint(&line("--views 2 --aov depth --skip-existing -o a{view}.png"), 2);
+    assert!(stale.contains("other cameras or passes"), "{stale}");
+    assert!(folder.complaint(&line("--views 2 -o b{view}.png"), 2).contains("other images"));
+    assert_eq!(folder.text("transforms.json"), cameras);
+    folder.run(&line("--views 3 -o a{view}.exr"), 0);
+
+    folder.write("transforms.json", "typed by hand");
+    assert!(folder.complaint(&line("--views 2 -o a{view}.png"), 2).contains("other images"));
+}
+
+fn views_from_above_turn() {
+    let folder = Folder::new();
+    folder.write("dot.toml", &DOT.replace("[1, 2, 6]", "[1, 8, 0]"));
+    folder.run(&format!("render dot.toml {SMALL} --views 2 -o {{view}}.exr"), 0);
+    let is_on_the_right = |name| {
+        let image = folder.image(name);
+        image.pixels.iter().position(|pixel| pixel[0] > 0.0).unwrap() % 48 >= 24
+    };
+    assert_eq!(["000.exr", "001.exr"].map(is_on_the_right), [true, false]);
 }
 
 fn two_scenes_never_share_a_file() {

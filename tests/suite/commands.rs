@@ -23,6 +23,8 @@ pub fn trials() -> Vec<Trial> {
     vec![
         trial!(render_reports_and_pipes, true),
         trial!(mistakes_exit_2_and_keep_old_files, true),
+        trial!(no_output_replaces_an_input, true),
+        trial!(a_bare_model_is_lit_for_whitted_too, true),
         trial!(a_full_disk_and_a_closed_pipe_give_one_line, cfg!(target_os = "linux")),
         trial!(netpbm_accepts_both_kinds_of_ppm, has("pamfile") && has("pnmtopng")),
         trial!(files_agree_across_formats, true),
@@ -50,6 +52,8 @@ fn render_reports_and_pipes(folder: &Folder) {
 
 fn mistakes_exit_2_and_keep_old_files(folder: &Folder) {
     folder.write("output.ppm", "old");
+    folder.write("room.toml", "");
+    folder.write("chair.glb", "version https://git-lfs.github.com/spec/v1\n");
     // These renders would take days, so an error shows that none started.
     let cases = [
         ("render --samples 9000000 -o missing/a.png", "no folder"),
@@ -60,6 +64,11 @@ fn mistakes_exit_2_and_keep_old_files(folder: &Folder) {
         ("bench --samples 9000000 --save missing/a.json", "no folder"),
         ("compare --samples 9000000 --junit missing/a.xml", "no folder"),
         ("render cornel", "cornell"),
+        ("render room", "`room.toml`"),
+        ("render room.toml a.png", "with -o"),
+        ("merge a.exr a.png", "with -o"),
+        ("render chair.FBX", ".glb"),
+        ("render chair.glb", "Git LFS"),
         ("render --backend cpu --width 0", "width"),
         ("render --exposure nan", "--exposure"),
         ("compare cornell --backend cpu", "the CPU is the reference"),
@@ -70,7 +79,48 @@ fn mistakes_exit_2_and_keep_old_files(folder: &Folder) {
         let complaint = folder.complaint(line, 2);
         assert!(complaint.contains(cause), "{line}: {complaint}");
     }
-    assert_eq!((folder.text("output.ppm").as_str(), fs::read_dir(&folder.0).unwrap().count()), ("old", 1));
+    assert_eq!((folder.text("output.ppm").as_str(), fs::read_dir(&folder.0).unwrap().count()), ("old", 3));
+}
+
+fn no_output_replaces_an_input(folder: &Folder) {
+    folder.write("chair.obj", "mtllib chair.mtl\nusemtl wood\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n");
+    folder.write("chair.mtl", "newmtl wood\nmap_Kd chair.png\n");
+    folder.write("room.toml", "model = [{ file = 'chair.obj' }]");
+    ["chair.png", "sky.hdr"].iter().for_each(|name| _ = folder.run(&format!("render {SMALL} -o {name}"), 0));
+    let contents = || Vec::from_iter(folder.names("").iter().map(|name| folder.bytes(name)));
+    let before = contents();
+    for (line, cause) in [
+        ("render chair.obj -o ./chair.png", "is an input"),
+        ("render chair.obj --sky sky.hdr -o sky.hdr", "is an input"),
+        ("render chair.obj -o {name}.png", "is an input"),
+        ("compare room.toml chair.png --update", "is an input"),
+        ("submit room.toml --parts 2 --print -o chair.png", "is an input"),
+        ("bench --csv room.toml", "written over it"),
+        ("bench --csv cornell", "written over it"),
+        ("bench --save chair.obj", "written over it"),
+        ("compare --junit sky.hdr", "written over it"),
+    ] {
+        let complaint = folder.complaint(&format!("{line} {SMALL}"), 2);
+        assert!(complaint.contains(cause) && contents() == before, "{line}: {complaint}");
+    }
+    assert!(folder.complaint(&format!("render room.toml {SMALL} -o sky.hdr"), 0).contains("nothing gives light"));
+}
+
+/// The suns stand in for the soft boxes, so both integrators must see about the same light on each side.
+fn a_bare_model_is_lit_for_whitted_too(folder: &Folder) {
+    let roof = "v 0 1 0\nv -1 0 1\nv 1 0 1\nv 1 0 -1\nv -1 0 -1\nf 1 2 3\nf 1 3 4\nf 1 4 5\nf 1 5 2\n";
+    folder.write("roof.obj", &format!("mtllib roof.mtl\nusemtl matte\n{roof}"));
+    folder.write("roof.mtl", "newmtl matte\nKd 0.5 0.5 0.5\nKs 0 0 0\n");
+    let [path, whitted] = ["path", "whitted"].map(|name| {
+        let flags = "--backend cpu --width 32 --height 24 --samples 256 --transparent";
+        folder.run(&format!("render roof.obj {flags} --integrator {name} -o a.exr"), 0);
+        folder.image("a.exr").pixels
+    });
+    let covered = Vec::from_iter(path.iter().zip(&whitted).filter(|(pixel, _)| pixel[3] == 1.0));
+    assert!(covered.len() > 50);
+    for (path, whitted) in covered {
+        assert!((whitted[1] / path[1] - 1.0).abs() < 0.1, "{whitted:?} and {path:?}");
+    }
 }
 
 fn a_full_disk_and_a_closed_pipe_give_one_line(folder: &Folder) {
@@ -147,13 +197,14 @@ fn the_gate_follows_its_baseline(folder: &Folder) {
         let mut baseline = saved.clone();
         baseline["results"][0]["frame_ms"] = vec![frame_ms].into();
         *baseline.pointer_mut(pointer).unwrap() = value;
-        let text = baseline.to_string();
+        let text = format!("\u{feff}{baseline}");
         folder.write("base.json", &text);
         let complaint = folder.complaint(&format!("{line} --baseline base.json --save base.json"), status);
         assert_eq!(folder.text("base.json") == text, status != 0);
         complaint
     };
     assert!(!gate("/format", 1.into(), 1e9, 0).contains("warning"));
+    assert!(!gate("/results/0/scene", "./cornell".into(), 1e9, 0).contains("warning"));
     assert!(gate("/format", 1.into(), 1e-9, 1).contains("FAIL cornell"));
     assert!(gate("/machine/cpu", "Z80".into(), 1e9, 0).contains("another machine"));
     assert!(gate("/results/0/rays_per_frame", 1.into(), 1e9, 0).contains("another scene"));

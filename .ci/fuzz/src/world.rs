@@ -39,6 +39,10 @@ pub mod input {
         let (_, contents) = found.ok_or(ErrorKind::NotFound)?;
         Ok((Cursor::new(contents.clone()), contents.len() as u64))
     }
+
+    pub fn read_text(_: &std::path::Path, _: u64) -> io::Result<String> {
+        unreachable!("targets hand a scene's text to the parser")
+    }
 }
 
 pub mod memory {

@@ -29,7 +29,8 @@ pub fn scene_against_file(args: &Args, name: &Path, path: &Path, ledger: &mut Le
         false if path.exists() => Some(Image::read(path)?),
         false => return Err(Error::Invalid(format!("there is no reference {}: --update writes it", path.display()))),
     };
-    let (scene, format) = (args.overrides.load(name)?, Format::from_path(path)?);
+    let outputs = Vec::from_iter(args.update.then(|| path.to_owned()));
+    let (scene, format) = (args.overrides.load_apart_from(&outputs, name)?, Format::from_path(path)?);
     // Exposure is in the stored values already, and so is tone mapping in those of 8 bits.
     let look = if format.holds_radiance() { Look { exposure: 0.0, ..scene.settings.look } } else { Look::default() };
 

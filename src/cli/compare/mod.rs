@@ -14,7 +14,7 @@ use gpurt::{Backend, Device, Renderer, Result};
 use self::ledger::Ledger;
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::scene_args::SceneArgs;
-use super::{Percent, Status, console, one_of, refuse};
+use super::{Percent, Status, console, one_of, refuse, results_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     report: Option<PathBuf>,
     /// Write the results as JUnit XML
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = results_file())]
     junit: Option<PathBuf>,
     /// Print the results as JSON
     #[arg(long)]

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use clap::builder::ArgPredicate::{self, IsPresent};
 use gpurt::batch::Batch;
+use gpurt::image::Format;
 use gpurt::job::Job;
 use gpurt::scene::Scene;
 use gpurt::{Backend, Part, Pass, Region, Result, Stop};
@@ -29,7 +30,7 @@ Examples:
   gpurt render room.toml --part 3/7 -o part3.exr
   gpurt render *.glb --views 24 -o 'out/{name}/{view}.png' --skip-existing
   gpurt render car.glb --views 72 -o turntable.png
-  gpurt render whitted -o - --plain | head
+  gpurt render whitted -o - | pnmtopng > whitted.png
 
 In -o, {name}, {ext} and {path} stand for those of the scene's file, and {view} counts from 000.";
 
@@ -100,6 +101,9 @@ pub fn run(args: &Args) -> Result<Status> {
 impl Args {
     /// `None` for one plain image.
     pub fn batch(&self) -> Result<Option<Batch>> {
+        if let Some(image) = self.scenes.iter().find(|scene| Format::from_path(scene).is_ok()) {
+            return refuse(&format!("{} is an image, not a scene; name the output with -o", image.display()));
+        }
         if self.scenes.len() == 1 && self.views.is_none() && !Batch::is_template(&self.output.output) {
             return Ok(None);
         }
@@ -124,8 +128,8 @@ impl Args {
         if self.output.is_stream() {
             return refuse("a job needs a file to write to");
         }
-        self.output.check(&self.aov)?;
-        self.job()?.check_for_parts(&self.overrides.load(&self.scenes[0])?)?;
+        let files = self.output.check(&self.aov)?;
+        self.job()?.check_for_parts(&self.overrides.load_apart_from(&files, &self.scenes[0])?)?;
         Ok(&self.output.output)
     }
 

@@ -24,7 +24,7 @@ pub fn run(args: &Args, scene_path: &Path) -> Result<Status> {
     }
     // Parts are denoised after their merge.
     let denoiser = (args.denoise && args.part.is_none()).then(Denoiser::load).transpose()?;
-    let scene = args.overrides.load(scene_path)?;
+    let scene = args.overrides.load_apart_from(&files, scene_path)?;
     let (device, job) = (args.device.open(args.backend)?, args.job()?);
     let bar = console::Bar::new(scene_path.display());
     let listener = |event: Event| report::listen(&bar, event);

@@ -53,7 +53,10 @@ impl TryFrom<RgbSpelling> for Rgb {
             RgbSpelling::Hex(text) => {
                 let digits = text.strip_prefix('#').filter(|hex| hex.len() == 6 && !hex.starts_with('+'));
                 let packed = digits.and_then(|hex| u32::from_str_radix(hex, 16).ok());
-                let wrong = || Mistake::new("a colour in quotes is a # and six hex digits, such as \"#ffbc00\"");
+                let wrong = || {
+                    Mistake::new("a colour in quotes is a # and six hex digits, such as \"#ffbc00\"")
+                        .help("a picture is { file = \"wood.png\" }, where a material takes one")
+                };
                 let [_, rgb @ ..] = packed.ok_or_else(wrong)?.to_be_bytes();
                 Color::from(rgb.map(|byte| srgb_to_linear(f32::from(byte) / 255.0)))
             }

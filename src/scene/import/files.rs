@@ -8,6 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, Result, input, memory};
 
+/// The most names at the end of a path that are looked for beside the model.
+const DEEPEST_ENDING: usize = 4;
+
 /// Reads a regular file.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     let read = || {
@@ -16,7 +19,10 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(length.try_into().map_err(io::Error::other)?)?;
         file.take(length).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        match bytes.starts_with(b"version https://git-lfs") {
+            true => Err(io::Error::other("it is only a Git LFS pointer; `git lfs pull` fetches the file")),
+            false => Ok(bytes),
+        }
     };
     read().map_err(|cause| Error::Read { path: path.to_owned(), cause })
 }
@@ -40,7 +46,8 @@ pub(super) fn optional<T>(loaded: Result<T>, warnings: &mut Vec<String>) -> Resu
 /// The path that `reference` stands for in the file `referrer`. A URL or a network share is an error.
 ///
 /// Models travel between systems, so backslashes separate folders, letter case may be wrong, and a file whose
-/// folder is gone is looked for beside the model. If nothing is found, the path is returned as written.
+/// folder is gone is looked for beside the model, in its last folders or alone. If nothing is found, the path is
+/// returned as written.
 pub(crate) fn resolve(referrer: &Path, reference: &str) -> Result<PathBuf> {
     let slashed = reference.replace('\\', "/");
     if slashed.starts_with("//") || slashed.starts_with("/??/") || slashed.contains("://") {
@@ -51,12 +58,14 @@ pub(crate) fn resolve(referrer: &Path, reference: &str) -> Result<PathBuf> {
     }
     let folder = referrer.parent().unwrap_or(Path::new(""));
     let path = Path::new(&slashed);
-    let beside_model = || {
-        let name = Path::new(path.file_name()?);
-        crate::sources::note(&folder.join(name));
-        find(folder, name)
+    let names = Vec::from_iter(path.components().filter(|step| matches!(step, Component::Normal(_))));
+    let mut endings =
+        (names.len().saturating_sub(DEEPEST_ENDING)..names.len()).map(|start| PathBuf::from_iter(&names[start..]));
+    let beside_model = |ending: PathBuf| {
+        crate::sources::note(&folder.join(&ending));
+        find(folder, &ending)
     };
-    Ok(find(folder, path).or_else(beside_model).unwrap_or_else(|| folder.join(path)))
+    Ok(find(folder, path).or_else(|| endings.find_map(beside_model)).unwrap_or_else(|| folder.join(path)))
 }
 
 /// A name without its letter case, and with each accent in one form: macOS writes them apart from their letters.
@@ -92,6 +101,7 @@ mod tests {
         let contents = |reference| read(&resolve(&folder.path().join("model.obj"), reference).unwrap());
         assert_eq!(contents(r".\maps\éRABLE.PNG").unwrap(), b"maple");
         assert_eq!(contents(r"C:\Users\artist\Oak.png").unwrap(), b"oak");
+        assert_eq!(contents(r"C:\Users\artist\maps\érable.png").unwrap(), b"maple");
         assert!(contents("maps/elm.png").unwrap_err().to_string().contains("elm.png"));
     }
 

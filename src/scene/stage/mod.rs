@@ -78,6 +78,7 @@ impl Scene {
         };
         let lighting = studio::light(&scene);
         scene.sky = staging.sky.clone().unwrap_or(lighting.sky);
+        (scene.whitted_lights, scene.settings.ambient) = (lighting.suns, lighting.ambient);
         scene.settings.look.exposure = lighting.exposure;
         scene.settings.look.tonemap = Tonemap::Neutral;
         if scene.materials.iter().any(|material| material.solid) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use crate::image::Image;
-use crate::scene::{Light, LightKind, Scene, Sky};
+use crate::scene::{Color, Light, LightKind, Scene, Sky};
 
 /// A rectangle of light. Angles are degrees, and the azimuth runs from behind the camera toward its right.
 struct SoftBox {
@@ -33,6 +33,9 @@ const ROWS: u32 = 128;
 
 pub struct Lighting {
     pub sky: Sky,
+    /// With `ambient`, they stand in for the sky where it gives no light.
+    pub suns: Vec<Light>,
+    pub ambient: Color,
     /// In stops.
     pub exposure: f32,
 }
@@ -47,7 +50,25 @@ pub fn light(scene: &Scene) -> Lighting {
     let view = scene.camera.position - scene.camera.look_at;
     // Rounding hides the last bits of `atan2`, which differ between machines.
     let rotate = libm::atan2(view.x, view.z).to_degrees().round();
-    Lighting { sky: Sky::Image { image: Arc::new(paint()), rotate, strength }, exposure: -stops as f32 }
+    Lighting {
+        sky: Sky::Image { image: Arc::new(paint()), rotate, strength },
+        suns: SOFT_BOXES.iter().map(|lamp| lamp.as_sun(rotate, strength)).collect(),
+        ambient: Color::splat(strength * BACKDROP[1].midpoint(BACKDROP[2])),
+        exposure: -stops as f32,
+    }
+}
+
+impl SoftBox {
+    /// All of its light, from its middle.
+    fn as_sun(&self, rotate: f64, strength: f32) -> Light {
+        let (right, back) = libm::sincos((f64::from(self.azimuth) + rotate).to_radians());
+        let (up, level) = libm::sincos(f64::from(self.elevation).to_radians());
+        let solid_angle = self.width.to_radians() * self.height.to_radians() * level as f32;
+        Light {
+            kind: LightKind::Sun { direction: -DVec3::new(right * level, up, back * level), angle: 0.0 },
+            intensity: Color::splat(strength * self.radiance * solid_angle),
+        }
+    }
 }
 
 /// The studio as seen by a camera that looks along -z. Plain arithmetic makes it the same on every machine.
