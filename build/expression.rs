@@ -85,6 +85,15 @@ impl<'a> Expressions<'a> {
         }
     }
 
+    /// For a real call. Lending a struct itself would keep all of it in memory, on every way through the caller.
+    pub fn copied_argument(self, e: Expr) -> Code {
+        if !matches!(self.ty(e), TypeInner::Struct { .. }) {
+            return self.argument(e, false);
+        }
+        let value = self.value(e)?;
+        Ok(format!("&{}", self.spell(e, |leaf| format!("{value}{}", leaf.path))))
+    }
+
     pub fn constant(self, e: Expr) -> Code {
         let scalars = self.constant_scalars(&self.function.expressions, e);
         let mut scalars = scalars.ok_or_else(|| self.refuse_at(e, "this constant"))?.into_iter();

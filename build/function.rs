@@ -3,19 +3,21 @@
 
 use std::collections::HashMap;
 
-use naga::{Block, Expression, Function, Handle, ScalarKind, Span, Statement, TypeInner};
+use naga::{Block, Expression, Function, Handle, Module, ScalarKind, Span, Statement, Type, TypeInner};
 
 use crate::expression::{Expressions, Place};
 use crate::layout::{self, Leaf, lane_type, name};
 use crate::source::Shader;
 
-/// The work in each function translated so far, in scalar operations, with what it inlines.
+/// The work in each inlined function so far, in scalar operations, with what it inlines.
 pub type Sizes = HashMap<Handle<Function>, usize>;
 
 /// Smaller functions are always inlined. Forcing larger ones multiplies the build time and gains nothing.
 const INLINE_SIZE: usize = 400;
 /// The same for a function with one caller, which is not copied, unless it has a loop to pay for the call.
 const INLINE_ONCE_SIZE: usize = 3000;
+/// A call that would move this many vectors through memory is inlined at any size, as stores are what AVX-512 lacks.
+const INLINE_TRAFFIC: usize = 32;
 /// Smaller blocks run even with no lanes, which costs less than a mispredicted branch.
 const BRANCH_SIZE: usize = 24;
 
@@ -62,21 +64,28 @@ pub fn translate(shader: &Shader, handle: Handle<Function>, sizes: &mut Sizes) -
     let body = translator.skippable(&function.body)?;
 
     let size = translator.size(&function.body);
-    let calls: usize = module.functions.iter().map(|(_, caller)| calls_to(handle, &caller.body)).sum();
-    let inline = size
-        < if calls == 1 && !function.body.iter().any(|statement| matches!(statement, Statement::Loop { .. })) {
-            INLINE_ONCE_SIZE
-        } else {
-            INLINE_SIZE
-        };
+    let inline = is_worth_inlining(module, handle, size);
     let (attribute, prologue) = if inline { ("inline(always)", "") } else { ("simd", "align_stack();") };
-    sizes.insert(handle, if inline { size } else { BRANCH_SIZE });
+    sizes.extend(inline.then_some((handle, size)));
     Ok(format!(
         "#[{attribute}]\npub fn {}<S: Simd>(s: S, g: &Globals, m: S::mask32s{arguments}) -> {result_type} {{\n\
          {prologue}let mut m = m; let none = splat_bool(s, false); let mut result: {result_type} = {result};\n\
          {locals}{body}\nresult\n}}\n",
         name(&function.name)
     ))
+}
+
+fn is_worth_inlining(module: &Module, handle: Handle<Function>, size: usize) -> bool {
+    let function = &module.functions[handle];
+    let calls: usize = module.functions.iter().map(|(_, caller)| calls_to(handle, &caller.body)).sum();
+    let has_loop = function.body.iter().any(|statement| matches!(statement, Statement::Loop { .. }));
+    let vectors = |ty: Handle<Type>| match module.types[ty].inner {
+        TypeInner::Pointer { base, .. } => layout::leaves(module, &module.types[base].inner).len(),
+        ref plain => layout::leaves(module, plain).len(),
+    };
+    let types = function.arguments.iter().map(|it| it.ty).chain(function.result.as_ref().map(|it| it.ty));
+    let traffic: usize = types.map(vectors).sum();
+    size < INLINE_SIZE || !has_loop && (traffic >= INLINE_TRAFFIC || calls == 1 && size < INLINE_ONCE_SIZE)
 }
 
 impl Translator<'_> {
@@ -130,8 +139,11 @@ impl Translator<'_> {
                 let is_fresh = |argument| {
                     !writes && matches!(previous, Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
                 };
-                let arguments =
-                    arguments.iter().map(|&it| Ok(format!(", {}", expressions.argument(it, is_fresh(it))?)));
+                let argument = |it| match self.sizes.contains_key(function) {
+                    true => expressions.argument(it, is_fresh(it)),
+                    false => expressions.copied_argument(it),
+                };
+                let arguments = arguments.iter().map(|&it| Ok(format!(", {}", argument(it)?)));
                 let arguments: String = arguments.collect::<Result<_, String>>()?;
                 let result = result.map_or(String::new(), |result| format!("let e{} = ", result.index()));
                 format!("{result}{}(s, g, m{arguments});", name(&expressions.shader.module.functions[*function].name))
