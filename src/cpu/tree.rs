@@ -7,6 +7,8 @@
 //!
 //! A leaf's items are in the order of their indices or objects.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3A;
 use obvhs::aabb::Aabb;
@@ -26,6 +28,8 @@ pub const SHAPE_VECTORS: usize = words_of::<host::Shape>() + 1;
 
 /// Entering an instance costs about as much as testing this many leaves.
 const INSTANCE_COST: usize = 4;
+
+const CACHED_BYTES: usize = 8 << 20;
 
 /// The most links that a walk may have to remember.
 pub const MAX_STACK: usize = 448;
@@ -125,23 +129,30 @@ impl Forest {
         Vectors(s, &words[link.index() * S::u32s::LEN..(link.index() + count) * S::u32s::LEN])
     }
 
+    /// Whether it is too large to stay in the cache. Prefetching a smaller one only slows its walks.
+    #[inline(always)]
+    pub fn needs_prefetching(&self) -> bool {
+        size_of_val(&*self.lines) > CACHED_BYTES
+    }
+
     /// Starts loading a node, or the nine vectors of a leaf's triangles.
     #[inline(always)]
     pub fn prefetch<S: Simd>(&self, link: Link) {
+        let start = self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN);
         for line in 0..(9 * S::u32s::LEN).div_ceil(16) {
-            let is_node = link.kind() <= Link::MESH_NODE;
-            let word = if is_node { (16 * line).min(NODE_VECTORS * S::u32s::LEN - 1) } else { 16 * line };
-            prefetch(self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN + word));
+            let in_node = (16 * line).min(NODE_VECTORS * S::u32s::LEN - 1);
+            prefetch(start.wrapping_add(select_unpredictable(link.kind() <= Link::MESH_NODE, in_node, 16 * line)));
         }
     }
 }
 
+/// To the second-level cache, as the nodes of all walks would not fit the first.
 #[inline(always)]
 fn prefetch(_address: *const u32) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
     }
 }
 

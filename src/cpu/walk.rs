@@ -21,6 +21,8 @@ use crate::kernel::runtime::*;
 /// Where one packet gives up, its neighbours would too.
 const RAYS_AFTER_FAILED_PACKET: usize = 128;
 
+const RAYS_IN_FIRST_CACHE: usize = 384;
+
 pub type Hits = Table<{ words_of::<host::Hit>() }>;
 
 /// A vector for each walk of a list, from one loop to the next.
@@ -107,12 +109,15 @@ impl Walker {
         walk_all(s, self, query, waiting);
     }
 
-    /// Gives a walk its next link, which has a while to reach the cache. It stays in its list until that is regrouped.
+    /// Gives each walk of a list its next link, and moves it to the list for that.
     #[inline(always)]
-    fn move_on<S: Simd>(&mut self, forest: &Forest, list: u32, place: usize, walk: Walk) {
-        let walk = self.stacks.pop(walk);
-        forest.prefetch::<S>(walk.next);
-        self.lists.of_mut(list).set(place, walk);
+    fn move_on<S: Simd>(&mut self, s: S, forest: &Forest, kind: u32) {
+        let list = self.lists.of_mut(kind);
+        list.places().for_each(|place| list.set(place, self.stacks.pop(list.get(place))));
+        if forest.needs_prefetching() {
+            list.places().for_each(|place| forest.prefetch::<S>(list.get(place).next));
+        }
+        regroup(s, &mut self.lists, kind);
     }
 }
 
@@ -121,24 +126,19 @@ impl Walker {
 fn hit_loose<S: Simd, const WORDS: usize>(s: S, query: &Query<WORDS>, hits: &mut Hits) {
     let (globals, all) = (query.globals, splat_bool(s, true));
     let params: &host::Params = bytemuck::cast_ref(&globals.params);
-    for (first, _) in groups(s, query.count) {
-        hits.set_group(s, first, &lanes::miss_of(s, globals, all, &query.rays.group(s, first)));
-    }
-    for index in 0..params.loose_count {
-        let object = globals.memory.record(params.loose_objects + index / 4)[index as usize % 4];
-        let shape = Shape::read(&Same(s, globals.memory.record(object + host::OBJECT_ROWS)));
-        for (first, _) in groups(s, query.count) {
-            let mut best = hits.group(s, first);
-            lanes::try_loose_shape(
-                s,
-                globals,
-                all,
-                &query.rays.group(s, first),
-                &shape,
-                splat_u32(s, object),
-                &mut best,
-            );
-            hits.set_group(s, first, &best);
+    for start in (0..query.count).step_by(RAYS_IN_FIRST_CACHE) {
+        let block = (start..query.count.min(start + RAYS_IN_FIRST_CACHE)).step_by(S::u32s::LEN);
+        for first in block.clone() {
+            hits.set_group(s, first, &lanes::miss_of(s, globals, all, &query.rays.group(s, first)));
+        }
+        for index in 0..params.loose_count {
+            let object = globals.memory.record(params.loose_objects + index / 4)[index as usize % 4];
+            let shape = Shape::read(&Same(s, globals.memory.record(object + host::OBJECT_ROWS)));
+            for first in block.clone() {
+                let (ray, mut best) = (query.rays.group(s, first), hits.group(s, first));
+                lanes::try_loose_shape(s, globals, all, &ray, &shape, splat_u32(s, object), &mut best);
+                hits.set_group(s, first, &best);
+            }
         }
     }
 }
@@ -199,12 +199,12 @@ fn test_boxes<S: Simd>(s: S, walker: &Walker, node: &Vectors<S>, walk: Walk) -> 
 fn visit_nodes<S: Simd>(s: S, walker: &mut Walker, forest: &Forest, any_order: bool) {
     let places = walker.lists.of(NODES).places();
     if any_order {
-        for place in places {
+        for place in places.clone() {
             let walk = walker.lists.of(NODES).get(place);
             let node = forest.vectors(s, walk.next, NODE_VECTORS);
             let (_, missed) = test_boxes(s, walker, &node, walk);
             let top = walker.stacks.push_links::<S>(walk.top, !missed, node.word(6));
-            walker.move_on::<S>(forest, NODES, place, Walk { top, ..walk });
+            walker.lists.of_mut(NODES).set(place, Walk { top, ..walk });
         }
     } else {
         // A child's key is its distance, with its lane in the low bits.
@@ -214,14 +214,14 @@ fn visit_nodes<S: Simd>(s: S, walker: &mut Walker, forest: &Forest, any_order: b
             let keys = (entry.bitcast::<S::u32s>() & !(S::u32s::LEN as u32 - 1)) | lane_indices(s);
             walker.results.set::<S>(place, keys | missed.to_vector().bitcast::<S::u32s>());
         }
-        for place in places {
+        for place in places.clone() {
             let (walk, keys) = (walker.lists.of(NODES).get(place), walker.results.get(s, place));
             let node = forest.vectors(s, walk.next, NODE_VECTORS);
             let top = walker.stacks.push_nearest_last::<S>(walk.top, node.lanes(6), keys);
-            walker.move_on::<S>(forest, NODES, place, Walk { top, ..walk });
+            walker.lists.of_mut(NODES).set(place, Walk { top, ..walk });
         }
     }
-    regroup(s, &mut walker.lists, NODES);
+    walker.move_on(s, forest, NODES);
 }
 
 /// The hits between which a walk looks for a better one.
@@ -278,10 +278,7 @@ fn visit_leaves<S: Simd, const WORDS: usize>(
         walker.lists.of_mut(kind).set(place, Walk { top, ..walk });
     }
 
-    for place in places {
-        walker.move_on::<S>(query.forest, kind, place, walker.lists.of(kind).get(place));
-    }
-    regroup(s, &mut walker.lists, kind);
+    walker.move_on(s, query.forest, kind);
 }
 
 #[simd]
