@@ -48,13 +48,13 @@ impl Stacks {
     /// Returns the new top, as the other pushes do.
     #[inline(always)]
     pub fn push_links<S: Simd>(&mut self, top: u16, chosen: S::mask32s, links: S::u32s) -> u16 {
-        links.compress(chosen).store_slice(&mut self.links[usize::from(top)..][..S::u32s::LEN]);
+        store_chosen::<S>(links, chosen, &mut self.links[usize::from(top)..]);
         top.wrapping_add(count_of::<S>(chosen) as u16)
     }
 
     #[inline(always)]
     fn push<S: Simd>(&mut self, top: u16, chosen: S::mask32s, links: S::u32s, keys: S::u32s) -> u16 {
-        keys.compress(chosen).store_slice(&mut self.keys[usize::from(top)..][..S::u32s::LEN]);
+        store_chosen::<S>(keys, chosen, &mut self.keys[usize::from(top)..]);
         self.push_links::<S>(top, chosen, links)
     }
 
@@ -83,5 +83,16 @@ impl Stacks {
                 return kept;
             }
         }
+    }
+}
+
+/// A ray seldom meets more than eight boxes of a node, and a store of sixteen words nearly always spans two cache lines.
+#[inline(always)]
+fn store_chosen<S: Simd>(values: S::u32s, chosen: S::mask32s, place: &mut [u32]) {
+    let (packed, usual) = (values.compress(chosen), S::u32s::LEN.min(8));
+    place[..usual].copy_from_slice(&packed.as_slice()[..usual]);
+    if count_of::<S>(chosen) > usual {
+        std::hint::cold_path();
+        packed.store_slice(&mut place[..S::u32s::LEN]);
     }
 }

@@ -145,7 +145,8 @@ fn hit_loose<S: Simd, const WORDS: usize>(s: S, query: &Query<WORDS>, hits: &mut
 
 #[simd]
 fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>, count: usize) {
-    let ended = Link::END.kind();
+    let (root, ended) = (query.forest.root, Link::END.kind());
+    let first_list = root.kind().max(NODES);
     walker.lists.of_mut(ended).len = 0;
     for place in 0..WALKS.min(count) {
         let walk = walker.stacks.ended_walk(place, query.forest.stack_size);
@@ -156,13 +157,15 @@ fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Quer
         // Waiting rays take over the stacks of those that have ended.
         let free = walker.lists.of(ended).len;
         let kept = free.saturating_sub(count - started);
+        let listed = walker.lists.of(first_list).len;
         for place in kept..free {
             let bottom = walker.lists.of(ended).get(place).top + 1;
             let ray = walker.waiting[started % BATCH] as u16;
             walker.bottoms[usize::from(ray) % BATCH] = bottom;
-            walker.lists.enlist(Walk { next: query.forest.root, ray, top: bottom });
+            walker.lists.of_mut(first_list).set(listed + place - kept, Walk { next: root, ray, top: bottom });
             started += 1;
         }
+        walker.lists.of_mut(first_list).len += free - kept;
         walker.lists.of_mut(ended).len = kept;
         // Most walks meet a few nodes for each leaf, and longer lists waste less at their ends.
         visit_nodes(s, walker, query.forest, query.shadows);
