@@ -119,9 +119,14 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
             |first| paths.words(s, offset_of!(host::Path, stage) / 4, first).simd_eq(host::STAGE_TRACE),
         );
         let sorted = sort_by_hit(s, globals, batch, count);
-        let (paths, shadows) = shade(s, globals, batch, &sorted);
-        rays += sorted.rays + trace_shadows(s, globals, forest, batch, shadows);
-        count = paths;
+        let mut shaded = Shaded { paths: sorted.resumed, shadows: 0 };
+        for (class, count) in sorted.hits.into_iter().enumerate() {
+            for group in groups(s, count) {
+                shade(s, globals, batch, class, group, &mut shaded);
+            }
+        }
+        rays += sorted.rays + trace_shadows(s, globals, forest, batch, shaded.shadows);
+        count = shaded.paths;
     }
     rays
 }
@@ -189,22 +194,31 @@ fn escape<S: Simd>(
     batch.paths.append(s, resumed, missed & path.stage.simd_ne(host::STAGE_DONE), &path)
 }
 
-/// Returns the numbers of paths that go on, and of shadows.
-#[simd]
-fn shade<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, sorted: &Sorted) -> (usize, usize) {
-    let (mut going_on, mut shadows) = (sorted.resumed, 0);
-    for ((paths, hits), count) in batch.sorted.iter().zip(sorted.hits) {
-        for (first, present) in groups(s, count) {
-            let mut path: Path<S> = paths.group(s, first);
-            let gathered = lanes::shade(s, globals, present, &mut path, &hits.group(s, first));
+/// What shading has put in [`Batch::paths`] and [`Batch::shadows`] so far.
+struct Shaded {
+    paths: usize,
+    shadows: usize,
+}
 
-            add_light::<S>(&mut batch.light, present, path.slot, gathered.light);
-            let lit = present & lanes::carries_light(s, globals, present, &gathered.shadow);
-            shadows = batch.shadows.append(s, shadows, lit, &gathered.shadow);
-            going_on = batch.paths.append(s, going_on, present & path.stage.simd_ne(host::STAGE_DONE), &path);
-        }
-    }
-    (going_on, shadows)
+/// All of the material is inlined here. With the loop around it too, it would take twice as long to build.
+#[simd]
+fn shade<S: Simd>(
+    s: S,
+    globals: &Globals,
+    batch: &mut Batch,
+    class: usize,
+    (first, present): (usize, S::mask32s),
+    shaded: &mut Shaded,
+) {
+    align_stack();
+    let (paths, hits) = &batch.sorted[class];
+    let mut path: Path<S> = paths.group(s, first);
+    let gathered = lanes::shade(s, globals, present, &mut path, &hits.group(s, first));
+
+    add_light::<S>(&mut batch.light, present, path.slot, gathered.light);
+    let lit = present & lanes::carries_light(s, globals, present, &gathered.shadow);
+    shaded.shadows = batch.shadows.append(s, shaded.shadows, lit, &gathered.shadow);
+    shaded.paths = batch.paths.append(s, shaded.paths, present & path.stage.simd_ne(host::STAGE_DONE), &path);
 }
 
 /// Returns the number of rays.
