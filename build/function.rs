@@ -16,7 +16,7 @@ pub type Sizes = HashMap<Handle<Function>, usize>;
 const INLINE_SIZE: usize = 400;
 /// The same for a function with one caller, which is not copied, unless it has a loop to pay for the call.
 const INLINE_ONCE_SIZE: usize = 3000;
-/// A call that would move this many vectors through memory is inlined at any size, as stores are what AVX-512 lacks.
+/// A call that would move this many vectors through memory is inlined at any size, as shading is bound by stores.
 const INLINE_TRAFFIC: usize = 32;
 /// Smaller blocks run even with no lanes, which costs less than a mispredicted branch.
 const BRANCH_SIZE: usize = 24;

@@ -105,7 +105,7 @@ impl<'a> Pipeline<'a> {
                 path.display()
             ))),
             Ok(_) if self.plan.batch.skip_existing => Err(Error::Invalid(format!(
-                "{} has other cameras or passes, so the images beside it cannot be kept; remove them, or render them all again",
+                "{} has other cameras or passes, so its images cannot be kept; remove them, or render them all again",
                 path.display()
             ))),
             _ if !task.leads => Ok(None),

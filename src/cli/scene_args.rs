@@ -120,9 +120,8 @@ impl SceneArgs {
         settings.transparent |= self.transparent;
         settings.look = self.look(settings.look);
         if loaded.scene.is_dark() && loaded.scene.validate().is_ok() {
-            loaded
-                .warnings
-                .push(format!("{}: nothing gives light; add a [sky], a [[light]] or a lamp", name.display()));
+            let problem = "nothing gives light; add a [sky], a [[light]] or a lamp";
+            loaded.warnings.push(format!("{}: {problem}", name.display()));
         }
         loaded.warnings.iter().for_each(console::warning);
         Ok(loaded)

@@ -5,7 +5,7 @@ use bytemuck::Zeroable;
 use super::tree::{Link, MAX_STACK};
 use crate::kernel::runtime::*;
 
-/// The walks that take turns. Their stacks and rays fit the first-level cache.
+/// The walks that take turns.
 pub const WALKS: usize = 128;
 
 /// Every `u16` is a place, which spares the bounds checks.
@@ -86,7 +86,7 @@ impl Stacks {
     }
 }
 
-/// A ray seldom meets more than eight boxes of a node, and a store of sixteen words nearly always spans two cache lines.
+/// A ray seldom meets more than eight boxes of a node, and a store of sixteen words mostly spans two cache lines.
 #[inline(always)]
 fn store_chosen<S: Simd>(values: S::u32s, chosen: S::mask32s, place: &mut [u32]) {
     let (packed, usual) = (values.compress(chosen), S::u32s::LEN.min(8));
