@@ -1,12 +1,12 @@
 //! Which files a scene came from, and whether they have changed since.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use crate::{Error, Result, file};
+use crate::{Error, Result};
 
 /// A file's time and length, or `None` if there is no regular file.
 type Stamp = Option<(SystemTime, u64)>;
@@ -54,7 +54,8 @@ impl Sources {
             return load();
         }
         let (loaded, sources) = Self::record(load);
-        match at_risk.iter().find(|output| sources.paths().any(|source| file::is_same(source, output))) {
+        let inputs = BTreeSet::from_iter(sources.paths().flat_map(Path::canonicalize));
+        match at_risk.iter().find(|output| output.canonicalize().is_ok_and(|output| inputs.contains(&output))) {
             Some(both) => Err(Error::Invalid(format!("{} is an input, so it cannot be the output", both.display()))),
             None => loaded,
         }

@@ -10,6 +10,11 @@ use crate::kernel::runtime::*;
 /// The list of both kinds of node. Each other list has the number of its kind.
 pub const NODES: u32 = Link::MESH_NODE;
 
+#[inline(always)]
+pub fn list_for(link: Link) -> u32 {
+    link.kind().max(NODES)
+}
+
 /// Stored field by field, with room for a vector's overhang.
 #[derive(Zeroable)]
 #[repr(C, align(64))]
@@ -69,7 +74,7 @@ impl Lists {
 
     #[inline(always)]
     pub fn enlist(&mut self, walk: Walk) {
-        self.of_mut(walk.next.kind().max(NODES)).push(walk);
+        self.of_mut(list_for(walk.next)).push(walk);
     }
 }
 

@@ -9,7 +9,7 @@ use std::mem::offset_of;
 
 use bytemuck::Zeroable;
 
-use super::lists::{Lists, NODES, regroup};
+use super::lists::{Lists, NODES, list_for, regroup};
 use super::packet;
 use super::stacks::{Stacks, WALKS, Walk};
 use super::table::{BATCH, Table, groups, words_of};
@@ -21,6 +21,7 @@ use crate::kernel::runtime::*;
 /// Where one packet gives up, its neighbours would too.
 const RAYS_AFTER_FAILED_PACKET: usize = 128;
 
+/// This many rays and their hits stay in the first-level cache while each loose object is tried.
 const RAYS_IN_FIRST_CACHE: usize = 384;
 
 pub type Hits = Table<{ words_of::<host::Hit>() }>;
@@ -146,7 +147,7 @@ fn hit_loose<S: Simd, const WORDS: usize>(s: S, query: &Query<WORDS>, hits: &mut
 #[simd]
 fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>, count: usize) {
     let (root, ended) = (query.forest.root, Link::END.kind());
-    let first_list = root.kind().max(NODES);
+    let first_list = list_for(root);
     walker.lists.of_mut(ended).len = 0;
     for place in 0..WALKS.min(count) {
         let walk = walker.stacks.ended_walk(place, query.forest.stack_size);
@@ -202,7 +203,7 @@ fn test_boxes<S: Simd>(s: S, walker: &Walker, node: &Vectors<S>, walk: Walk) -> 
 fn visit_nodes<S: Simd>(s: S, walker: &mut Walker, forest: &Forest, any_order: bool) {
     let places = walker.lists.of(NODES).places();
     if any_order {
-        for place in places.clone() {
+        for place in places {
             let walk = walker.lists.of(NODES).get(place);
             let node = forest.vectors(s, walk.next, NODE_VECTORS);
             let (_, missed) = test_boxes(s, walker, &node, walk);
@@ -217,7 +218,7 @@ fn visit_nodes<S: Simd>(s: S, walker: &mut Walker, forest: &Forest, any_order: b
             let keys = (entry.bitcast::<S::u32s>() & !(S::u32s::LEN as u32 - 1)) | lane_indices(s);
             walker.results.set::<S>(place, keys | missed.to_vector().bitcast::<S::u32s>());
         }
-        for place in places.clone() {
+        for place in places {
             let (walk, keys) = (walker.lists.of(NODES).get(place), walker.results.get(s, place));
             let node = forest.vectors(s, walk.next, NODE_VECTORS);
             let top = walker.stacks.push_nearest_last::<S>(walk.top, node.lanes(6), keys);
@@ -250,7 +251,7 @@ fn visit_leaves<S: Simd, const WORDS: usize>(
     }
 
     let (mut promising, mut found) = ([0u8; WALKS], 0);
-    for place in places.clone() {
+    for place in places {
         let (after, best) = bounds(s, walker, query, walker.lists.of(kind).get(place));
         let distances: S::f32s = walker.results.get(s, place).bitcast();
         promising[found % WALKS] = place as u8;
