@@ -58,7 +58,7 @@ fn bsdf_at(shading: Shading, surface: Surface, wo: vec3f) -> Bsdf {
   if HAS_SPECULAR && finish.metallic + finish.specular + finish.transmission > 0.0 {
     facets_albedo = add_facets(&bsdf, shading, surface.front, light_left);
   }
-  if HAS_SPECULAR | HAS_LAYERS {
+  if (HAS_SPECULAR | HAS_LAYERS) && has(shading.material.flags, MATERIAL_FINISHED) {
     let matte = bsdf.diffuse + layers_albedo;
     bsdf.albedo = matte + facets_albedo + bsdf.coat_chance;
     let below_coat = average(matte) + average(facets_albedo);
@@ -91,7 +91,8 @@ struct Response {
 // Leaves out the lobes that are perfectly smooth.
 fn bsdf_response(bsdf: Bsdf, wi: vec3f) -> Response {
   let cos_i = max(dot3(bsdf.normal, wi), 0.0);
-  var response = Response(bsdf.diffuse * (cos_i / PI), (1.0 - bsdf.facet_chance) * (cos_i / PI));
+  let lambert = cos_i * (1.0 / PI);
+  var response = Response(bsdf.diffuse * lambert, (1.0 - bsdf.facet_chance) * lambert);
   if HAS_SPECULAR && bsdf.facets.alpha >= SMOOTH_ALPHA {
     let facets = facets_response(bsdf.facets, bsdf.normal, bsdf.wo, wi);
     response.value += facets.value;
@@ -127,10 +128,10 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
   var u = random.x;
   var on_coat = false;
   var on_facets = false;
-  if HAS_LAYERS {
+  if HAS_LAYERS && bsdf.coat_chance > 0.0 {
     on_coat = !picks_second(&u, bsdf.coat_chance);
   }
-  if HAS_SPECULAR && !on_coat {
+  if HAS_SPECULAR && !on_coat & (bsdf.facet_chance > 0.0) {
     on_facets = !picks_second(&u, bsdf.facet_chance);
   }
 
@@ -166,7 +167,7 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
       return sample;
     }
   } else {
-    sample.wi = unit(sample_cosine(bsdf.normal, vec2f(u, random.y)));
+    sample.wi = unit_again(sample_cosine(bsdf.normal, vec2f(u, random.y)));
   }
   let response = bsdf_response(bsdf, sample.wi);
   sample.weight = response.value * (1.0 / max(response.density, 1e-12));

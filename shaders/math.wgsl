@@ -23,6 +23,11 @@ fn unit(v: vec3f) -> vec3f {
   return v * (1.0 / sqrt(max(length_squared(v), TINY)));
 }
 
+// For a vector that only rounding has taken off unit length: one step of Newton's method.
+fn unit_again(v: vec3f) -> vec3f {
+  return v * (1.5 - 0.5 * length_squared(v));
+}
+
 // For vectors whose square may leave the range of an f32, such as a cross product of edges.
 fn unit_of_any_size(v: vec3f) -> vec3f {
   return unit(v * (1.0 / max(largest(abs(v)), TINY)));

@@ -45,10 +45,25 @@ fn receiving_normal(bsdf: Bsdf) -> vec3f {
   return select(bsdf.normal, vec3f(), (bsdf.facets.glass > 0.0) | other_normal);
 }
 
+// Past the first bounce, a shadow ray that passes on less than this share of its light plays Russian roulette. That
+// is an eighth of what white paint passes on head-on, and the most that adds no noise to measure.
+const FAINT_SHARE = 0.04f;
+
+fn shadow_roulette(path: ptr<function, Path>, share: vec3f) -> f32 {
+  let chance = largest(share) * path.refraction_gain * (1.0 / FAINT_SHARE);
+  // A cap would cut what the survivors gain.
+  if (path.bounces == 0u) | (chance >= 1.0) | (params.clamp > 0.0) {
+    return 1.0;
+  }
+  let u = fraction_of(hash(hash(path.key + path.sample) + path.dimension));
+  return select(0.0, 1.0 / max(chance, 1e-7), u < chance);
+}
+
 fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shadow {
   let light = sample_lights(viewpoint(surface), receiving_normal(bsdf), random_pair(path, 0u));
   let response = bsdf_response(bsdf, light.direction);
-  var color = path.throughput * response.value * light.irradiance * mis_weight(light.density, response.density);
+  let share = path.throughput * response.value * mis_weight(light.density, response.density);
+  var color = share * light.irradiance * shadow_roulette(path, share);
   let transmitted = (bsdf.facets.glass > 0.0) & (dot3(bsdf.normal, light.direction) < 0.0);
   if HAS_SPECULAR {
     let medium = select(path.medium, medium_beyond(path, surface, bsdf), transmitted);
@@ -62,21 +77,26 @@ fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shad
 // Russian roulette spares the paths above a weight that rises with each bounce. By measured efficiency, it rises
 // faster on matte surfaces with lights to aim at, which have gathered most of their light already; and faster
 // still with many lights, where a bounce costs more.
-fn survival_chance(path: ptr<function, Path>, bsdf: Bsdf) -> f32 {
+fn survives_roulette(path: ptr<function, Path>, bsdf: Bsdf, u: ptr<function, f32>) -> bool {
   let with_lights = select(0.25, 1.25, params.light_count > 16u);
   let rise = select(0.06, with_lights, HAS_LIGHTS & (bsdf.facet_chance < 0.5));
   let spared = min(f32(bitcast<i32>(path.bounces)) * rise - 0.25, 1.0);
-  return min(largest(path.throughput * bsdf.albedo) * path.refraction_gain / max(spared, TINY), 1.0);
+  let weight = largest(path.throughput * bsdf.albedo) * path.refraction_gain;
+  if weight < spared {
+    let chance = weight / spared;
+    path.throughput *= 1.0 / max(chance, 1e-20);
+    return !picks_second(u, chance);
+  }
+  return true;
 }
 
 fn scatter(path: ptr<function, Path>, hit: Hit, surface: Surface, bsdf: Bsdf) {
   let random = random_pair(path, 1u);
   path.dimension += 2u;
-  let survival = survival_chance(path, bsdf);
   var u = random.x;
-  let ended = picks_second(&u, survival);
+  let survives = survives_roulette(path, bsdf, &u);
   let sample = sample_bsdf(bsdf, vec2f(u, random.y));
-  path.throughput *= sample.weight * select(1.0 / max(survival, TINY), 0.0, ended);
+  path.throughput *= select(vec3f(), sample.weight, survives);
 
   if HAS_SPECULAR && sample.transmitted {
     if bsdf.facets.thin & (sample.density == 0.0) {

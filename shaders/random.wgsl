@@ -74,5 +74,7 @@ fn sample_cap(height: f32, u: vec2f) -> vec3f {
 // The power heuristic (Veach 1997, section 9.2.4). A density of 0 stands for a sample that the other
 // technique cannot make.
 fn mis_weight(density: f32, other_density: f32) -> f32 {
-  return select(1.0, 1.0 / (1.0 + square(min(other_density / max(density, 1e-12), 1e15))), density > 0.0);
+  let own = clamp(density, 1e-12, 1e18);
+  let other = min(other_density, min(own * 1e15, 1e18));
+  return select(1.0, square(own) / (square(own) + square(other)), density > 0.0);
 }
