@@ -1,17 +1,20 @@
-//! Shapes a wide tree from the top down, by the surface area heuristic over bins (Wald 2007, "On Fast
+//! Splits items from the top down, by the surface area heuristic over bins (Wald 2007, "On Fast
 //! Construction of SAH-based Bounding Volume Hierarchies").
 //!
 //! obvhs's builder cannot be told that a leaf costs the same however many of its lanes are used, and it turns
 //! boxes that coincide into a chain too deep to walk.
 
+mod widen;
+
 use glam::{Vec3, Vec3A, Vec4};
 use obvhs::aabb::Aabb;
-use rayon::prelude::*;
+
+use self::widen::{Areas, Binary};
 
 const BINS: usize = 16;
 /// Smaller parts are not worth a task of their own.
 const PARALLEL_ITEMS: usize = 4096;
-/// After about this many splits parts are halved, so that no input makes a tree much deeper.
+/// After this many splits parts are halved, so that no input makes a tree much deeper.
 const MOST_FREE_SPLITS: usize = 48;
 
 /// Something to put in a tree.
@@ -69,37 +72,19 @@ impl Effort {
 /// `items` is not empty.
 pub fn build(items: &mut [Item], lanes: usize, effort: Effort) -> Tree<'_> {
     let total = items.iter().fold(Total::EMPTY, |total, item| total.union(Total::of(item)));
-    subtree(Part { items, total }, lanes, effort, 0)
+    subtree(Part { items, total }, lanes, effort, 0).0.widen(lanes, 0)
 }
 
-fn subtree(part: Part<'_>, lanes: usize, effort: Effort, level: usize) -> Tree<'_> {
+fn subtree(part: Part<'_>, lanes: usize, effort: Effort, level: usize) -> (Binary<'_>, Areas) {
     if part.fits(lanes) {
         part.items.sort_unstable_by_key(|item| item.id);
-        return Tree::Leaf(part.items);
+        return Binary::leaf(part.total.bounds, part.items);
     }
-    let by_area = level * (lanes.ilog2() as usize) < MOST_FREE_SPLITS;
     let parallel = part.items.len() > PARALLEL_ITEMS;
-    let mut parts = Vec::with_capacity(lanes);
-    parts.push(part);
-    while parts.len() < lanes {
-        let size = |part: &Part| {
-            if by_area { part.total.bounds.half_area() } else { part.items.len() as f32 }
-        };
-        let open = parts.iter().enumerate().filter(|(_, part)| !part.fits(lanes));
-        let Some((largest, _)) = open.max_by(|a, b| size(a.1).total_cmp(&size(b.1))) else { break };
-        let halves = parts.swap_remove(largest).split(lanes, effort, by_area);
-        parts.extend(halves);
-    }
-    let child = |part| child(part, lanes, effort, level + 1);
-    Tree::Node(if parallel {
-        parts.into_par_iter().map(child).collect()
-    } else {
-        parts.into_iter().map(child).collect()
-    })
-}
-
-fn child(part: Part<'_>, lanes: usize, effort: Effort, level: usize) -> (Aabb, Tree<'_>) {
-    (part.total.bounds, subtree(part, lanes, effort, level))
+    let [first, second] = part.split(lanes, effort, level < MOST_FREE_SPLITS);
+    let half = |part| subtree(part, lanes, effort, level + 1);
+    let halves = if parallel { rayon::join(|| half(first), || half(second)) } else { (half(first), half(second)) };
+    Binary::join(halves.into(), lanes)
 }
 
 struct Part<'a> {
