@@ -8,7 +8,7 @@ const OBJECT_MESH = 1u;
 const OBJECT_OPAQUE = 2u;
 // Textures or vertex colours vary its material.
 const OBJECT_MAPPED = 4u;
-// It has only a diffuse lobe. The CPU shades such hits together, as they skip most of the code.
+// Its material is a colour and no more. The CPU shades such hits together, as they skip most of the code.
 const OBJECT_MATTE = 8u;
 
 // Something that a ray can hit. A `Shape` follows it, or an `Instance` if it is a mesh.

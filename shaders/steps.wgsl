@@ -45,6 +45,13 @@ fn shade(path: ptr<function, Path>, hit: Hit) -> Gathered {
   return shade_surface(path, hit, surface, shading_at(hit, surface));
 }
 
+// The same for OBJECT_MATTE, with zeros that a compiler can see.
+fn shade_matte(path: ptr<function, Path>, hit: Hit) -> Gathered {
+  let surface = surface_at(path.ray, hit);
+  let material = Material(load_material(surface.object.material).color, 0u, vec3f(), 1.0);
+  return shade_surface(path, hit, surface, Shading(material, Finish(), surface.shading_normal, surface.shading_normal));
+}
+
 fn shade_surface(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
   if HAS_SPECULAR && path.medium != 0u {
     path.throughput *= survives_medium(path.medium, hit.distance - path.ray.after.distance);

@@ -1,8 +1,7 @@
 //! The CPU backend: the generated kernel, with a schedule and a tree walk that suit SIMD lanes.
 
-mod lists;
 mod packet;
-mod stacks;
+mod rows;
 mod table;
 mod tree;
 mod walk;

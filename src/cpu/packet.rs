@@ -4,7 +4,7 @@
 //! Deformable Scenes using Dynamic Bounding Volume Hierarchies"). A group that turns out not to be narrow gives
 //! up, and its rays walk alone from the hits found so far.
 
-use super::tree::{Forest, Link, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS, turned_axes};
+use super::tree::{CORNER_VECTORS, Forest, LINKS, Link, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS, turned_axes};
 use crate::kernel::host;
 use crate::kernel::lanes::{self, Globals, Hit, MeshRay, Ray, Shape};
 use crate::kernel::runtime::*;
@@ -17,11 +17,19 @@ struct Packet<'a, S: Simd> {
     forest: &'a Forest,
     ray: &'a Ray<S>,
     best: &'a mut Hit<S>,
-    /// The bits of the largest distance in `best`.
-    farthest: u32,
+    /// Boxes with this key or a higher one are of no use to any ray.
+    end_key: u32,
     visits_left: usize,
     /// The instance that the group is in, and its rays there.
     inside: Option<(u32, MeshRay<S>)>,
+}
+
+impl<S: Simd> Packet<'_, S> {
+    /// Brings `end_key` up to date with `best`.
+    #[inline(always)]
+    fn narrow(&mut self) {
+        self.end_key = (self.best.distance.reduce_max().to_bits() | (S::u32s::LEN as u32 - 1)) + 1;
+    }
 }
 
 /// Along one axis, what holds for all of the rays.
@@ -36,9 +44,9 @@ struct Interval {
 /// Improves `best`, and returns whether it is final.
 #[simd]
 pub fn trace<S: Simd>(s: S, globals: &Globals, forest: &Forest, ray: &Ray<S>, best: &mut Hit<S>) -> bool {
-    let farthest = best.distance.reduce_max().to_bits();
     let mut packet =
-        Packet { globals, forest, ray, best, farthest, visits_left: VISITS_PER_RAY * S::u32s::LEN, inside: None };
+        Packet { globals, forest, ray, best, end_key: 0, visits_left: VISITS_PER_RAY * S::u32s::LEN, inside: None };
+    packet.narrow();
     frustum_of(s, globals, ray.origin, ray.direction)
         .is_some_and(|frustum| visit(s, &mut packet, &frustum, forest.root).is_some())
 }
@@ -66,29 +74,43 @@ fn frustum_of<S: Simd>(
     Some(frustum)
 }
 
+/// For each box that some ray may meet, the bits of a distance before which none does, with its lane in the low bits.
+/// The others get all ones.
+#[inline(always)]
+fn box_keys<S: Simd>(s: S, frustum: &[Interval; 3], plane: impl Fn(usize, bool) -> S::f32s) -> S::u32s {
+    let (mut entry, mut exit) = (splat_f32(s, 0.0), splat_f32(s, host::FAR));
+    for (axis, Interval { falls, starts, scales }) in frustum.iter().enumerate() {
+        let (near, far) = (plane(axis, *falls) - starts[0], plane(axis, !*falls) - starts[1]);
+        entry = (near * scales[0]).min(near * scales[1]).max(entry);
+        exit = (far * scales[0]).max(far * scales[1]).min(exit);
+    }
+    let keys = (entry.abs().to_bits() & !(S::u32s::LEN as u32 - 1)) | lane_indices(s);
+    entry.simd_le(exit).select(keys, splat_u32(s, u32::MAX))
+}
+
 #[simd]
 fn visit<S: Simd>(s: S, packet: &mut Packet<S>, frustum: &[Interval; 3], link: Link) -> Option<()> {
     packet.visits_left = packet.visits_left.checked_sub(1)?;
     match link.kind() {
-        Link::SHAPES => test_shapes(s, packet, link),
-        Link::TRIANGLES => test_triangles(s, packet, link),
+        Link::TRIANGLES => test_triangles(s, packet, frustum, link),
         Link::INSTANCE => return enter_instance(s, packet, link),
-        _ => {
+        kind => {
             let node = packet.forest.vectors(s, link, NODE_VECTORS);
-            let (mut entry, mut exit) = (splat_f32(s, 0.0), splat_f32(s, host::FAR));
-            for (axis, Interval { falls, starts, scales }) in frustum.iter().enumerate() {
-                let near = node.floats(2 * axis + usize::from(*falls)) - starts[0];
-                let far = node.floats(2 * axis + usize::from(!*falls)) - starts[1];
-                entry = (near * scales[0]).min(near * scales[1]).max(entry);
-                exit = (far * scales[0]).max(far * scales[1]).min(exit);
-            }
-            let (never, lane_bits) = (splat_u32(s, u32::MAX), S::u32s::LEN as u32 - 1);
-            let mut keys = entry.simd_le(exit).select((entry.abs().to_bits() & !lane_bits) | lane_indices(s), never);
+            let mut keys = box_keys(
+                s,
+                frustum,
+                #[inline(always)]
+                |axis, upper| node.floats(2 * axis + usize::from(upper)),
+            );
             while let nearest = keys.reduce_min()
-                && nearest <= packet.farthest | lane_bits
+                && nearest < packet.end_key
             {
-                keys = keys.simd_eq(nearest).select(never, keys);
-                visit(s, packet, frustum, Link(node.lanes(6)[(nearest & lane_bits) as usize]))?;
+                keys = keys.simd_eq(nearest).select(splat_u32(s, u32::MAX), keys);
+                let lane = nearest as usize % S::u32s::LEN;
+                match kind {
+                    Link::SHAPES | Link::SPHERES => test_shape(s, packet, link, lane),
+                    _ => visit(s, packet, frustum, Link(node.lanes(LINKS)[lane]))?,
+                }
             }
         }
     }
@@ -105,33 +127,39 @@ impl<S: Simd> Words<S> for Item<'_, S> {
     }
 }
 
-/// The lanes of a leaf before its items repeat.
-#[inline(always)]
-fn distinct(names: &[u32]) -> std::ops::Range<usize> {
-    0..1 + names.windows(2).take_while(|pair| pair[0] < pair[1]).count()
-}
-
 #[simd]
-fn test_shapes<S: Simd>(s: S, packet: &mut Packet<S>, link: Link) {
+fn test_shape<S: Simd>(s: S, packet: &mut Packet<S>, link: Link, lane: usize) {
     let (globals, all, leaf) = (packet.globals, splat_bool(s, true), packet.forest.vectors(s, link, SHAPE_VECTORS));
-    let mut best = *packet.best;
-    for lane in distinct(leaf.lanes(SHAPE_VECTORS - 1)) {
-        let item = Item(s, &leaf, lane);
-        let distance = lanes::hit_shape(s, globals, all, &Shape::read(&item), packet.ray);
-        if distance.simd_ge(0.0).any_true() {
-            let hit = Hit { distance, object: item.word(SHAPE_VECTORS - 1), triangle: splat_u32(s, 0) };
-            lanes::try_hit(s, globals, all, packet.ray, &hit, &mut best);
-        }
-    }
-    (*packet.best, packet.farthest) = (best, best.distance.reduce_max().to_bits());
+    let distance = lanes::hit_shape(s, globals, all, &Shape::read(&Item(s, &leaf.shapes(), lane)), packet.ray);
+    let hit = Hit { distance, object: Item(s, &leaf, lane).word(LINKS), triangle: splat_u32(s, 0) };
+    lanes::try_hit(s, globals, all, packet.ray, &hit, packet.best);
+    packet.narrow();
 }
 
 #[simd]
-fn test_triangles<S: Simd>(s: S, packet: &mut Packet<S>, link: Link) {
+fn test_triangles<S: Simd>(s: S, packet: &mut Packet<S>, frustum: &[Interval; 3], link: Link) {
     let (globals, all, leaf) = (packet.globals, splat_bool(s, true), packet.forest.vectors(s, link, TRIANGLE_VECTORS));
     let Some((object, local)) = &packet.inside else { return };
+    let (mut planes, mut size) = ([[splat_f32(s, 0.0); 2]; 3], splat_f32(s, 0.0));
+    for (axis, planes) in planes.iter_mut().enumerate() {
+        let (a, b, c) = (leaf.floats(axis), leaf.floats(3 + axis), leaf.floats(6 + axis));
+        *planes = [a.min(b).min(c), a.max(b).max(c)];
+        size = size.max(-planes[0]).max(planes[1]);
+    }
+    let keys = box_keys(
+        s,
+        frustum,
+        #[inline(always)]
+        |axis, upper| {
+            if upper { planes[axis][1] + size * host::ROUNDING } else { planes[axis][0] - size * host::ROUNDING }
+        },
+    );
+    let in_reach = keys.simd_lt(packet.end_key) & leaf.word(CORNER_VECTORS).simd_ne(host::NOTHING);
+    if !in_reach.any_true() {
+        return;
+    }
     let (axes, mut best) = (turned_axes(local.axis[0]), *packet.best);
-    for lane in distinct(leaf.lanes(TRIANGLE_VECTORS - 1)) {
+    for lane in lanes_of::<S>(in_reach) {
         let item = Item(s, &leaf, lane);
         let mut corners = [[splat_f32(s, 0.0); 3]; 3];
         for (corner, position) in corners.iter_mut().enumerate() {
@@ -141,10 +169,11 @@ fn test_triangles<S: Simd>(s: S, packet: &mut Packet<S>, link: Link) {
         }
         let distance =
             lanes::cross_turned_triangle(s, globals, all, local.shear, corners[0], corners[1], corners[2]).distance;
-        let hit = Hit { distance, object: splat_u32(s, *object), triangle: item.word(TRIANGLE_VECTORS - 1) };
+        let hit = Hit { distance, object: splat_u32(s, *object), triangle: item.word(CORNER_VECTORS) };
         lanes::try_hit(s, globals, all, packet.ray, &hit, &mut best);
     }
-    (*packet.best, packet.farthest) = (best, best.distance.reduce_max().to_bits());
+    *packet.best = best;
+    packet.narrow();
 }
 
 #[simd]

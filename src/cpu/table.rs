@@ -76,10 +76,21 @@ impl<const WORDS: usize> Table<WORDS> {
         records.write(&mut View { s, table: self, place: Group(first) });
     }
 
+    /// The records that `indices` name in the `present` lanes. They rise, and lie in few groups, which are loaded whole.
     #[inline(always)]
-    pub fn scatter<S: Simd, R: Record<S>>(&mut self, s: S, indices: &[usize], records: &R) {
-        const { assert!(R::WORDS <= WORDS) };
-        records.write(&mut View { s, table: self, place: Picked(indices) });
+    pub fn pick<S: Simd, R: Record<S>>(&self, s: S, indices: S::u32s, present: S::mask32s) -> R {
+        let (lanes, starts) = (indices & (S::u32s::LEN as u32 - 1), indices & !(S::u32s::LEN as u32 - 1));
+        let mut words = [splat_u32(s, 0); WORDS];
+        let mut left = present.to_bitmask();
+        while left != 0 {
+            let first = starts[left.trailing_zeros() as usize % S::u32s::LEN];
+            let here = starts.simd_eq(first);
+            for (word, picked) in words.iter_mut().enumerate() {
+                *picked = blend(s, here, permute(s, self.words(s, word, first as usize), lanes), *picked);
+            }
+            left &= !here.to_bitmask();
+        }
+        R::read(&words)
     }
 
     /// Stores the `chosen` lanes from `end` on, and returns the new end. It spoils a group's worth after that.
@@ -92,6 +103,22 @@ impl<const WORDS: usize> Table<WORDS> {
             records.write(&mut View { s, table: self, place: Packed(end, chosen) });
         }
         end + count_of::<S>(chosen)
+    }
+}
+
+impl Table<1> {
+    /// Stores the indices of a group's `chosen` lanes from `end` on, and returns the new end.
+    #[inline(always)]
+    pub fn append_indices<S: Simd>(&mut self, s: S, end: usize, chosen: S::mask32s, first: usize) -> usize {
+        View { s, table: self, place: Packed(end, chosen) }.set_word(0, lane_indices(s) + first as u32);
+        end + count_of::<S>(chosen)
+    }
+}
+
+impl<S: Simd, const WORDS: usize> Words<S> for [S::u32s; WORDS] {
+    #[inline(always)]
+    fn word(&self, word: usize) -> S::u32s {
+        self[word]
     }
 }
 
@@ -124,16 +151,6 @@ impl<S: Simd, const WORDS: usize> WordsMut<S> for View<S, &mut Table<WORDS>, Gro
     #[inline(always)]
     fn set_word(&mut self, word: usize, value: S::u32s) {
         value.store_slice(&mut self.table.columns[word].0[self.place.0 % BATCH..][..S::u32s::LEN]);
-    }
-}
-
-impl<S: Simd, const WORDS: usize> WordsMut<S> for View<S, &mut Table<WORDS>, Picked<'_>> {
-    #[inline(always)]
-    fn set_word(&mut self, word: usize, value: S::u32s) {
-        // Spare lanes land past the last record.
-        for lane in 0..S::u32s::LEN {
-            self.table.columns[word].0[self.place.0.get(lane).map_or(BATCH, |index| index % BATCH)] = value[lane];
-        }
     }
 }
 

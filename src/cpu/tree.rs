@@ -3,11 +3,13 @@
 //! Everything is stored as vectors, with a lane for each child or shape:
 //! - a node: lower x, upper x, lower y, upper y, lower z, upper z, and links;
 //! - triangles: x, y and z of each corner, and their indices;
-//! - shapes: the words of their `Shape` records, and their objects.
+//! - shapes: a node with their objects for links, then the words of their `Shape` records.
 //!
 //! A leaf's items are in the order of their indices or objects.
 
+use std::cell::Cell;
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3A;
@@ -23,12 +25,18 @@ use crate::pages::vec_on_huge_pages;
 use crate::{Error, Result};
 
 pub const NODE_VECTORS: usize = 7;
-pub const TRIANGLE_VECTORS: usize = 10;
-pub const SHAPE_VECTORS: usize = words_of::<host::Shape>() + 1;
+pub const CORNER_VECTORS: usize = 9;
+pub const TRIANGLE_VECTORS: usize = CORNER_VECTORS + 1;
+pub const SHAPE_VECTORS: usize = NODE_VECTORS + words_of::<host::Shape>();
+/// The vector of a node's links.
+pub const LINKS: usize = 6;
 
 /// Entering an instance costs about as much as testing this many leaves.
 const INSTANCE_COST: usize = 4;
 
+const NOWHERE: Aabb = Aabb { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+
+const LINE_WORDS: usize = 16;
 const CACHED_BYTES: usize = 8 << 20;
 
 /// The most links that a walk may have to remember.
@@ -39,13 +47,16 @@ pub const MAX_STACK: usize = 448;
 pub struct Link(pub u32);
 
 impl Link {
+    /// Boxes are in a mesh's space in the odd kinds, and in the world's in the even ones.
     pub const TOP_NODE: u32 = 0;
     pub const MESH_NODE: u32 = 1;
-    pub const TRIANGLES: u32 = 2;
-    pub const SHAPES: u32 = 3;
-    pub const INSTANCE: u32 = 4;
+    pub const SHAPES: u32 = 2;
+    pub const TRIANGLES: u32 = 3;
+    /// Shapes that are all spheres, which spares their test most of its loads and all of its branches.
+    pub const SPHERES: u32 = 4;
+    pub const INSTANCE: u32 = 5;
     /// Lies at the bottom of each stack.
-    pub const END: Self = Self::new(5, 0);
+    pub const END: Self = Self::new(6, 0);
     pub const INDEX_BITS: u32 = 29;
 
     const fn new(kind: u32, index: usize) -> Self {
@@ -65,7 +76,7 @@ impl Link {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct CacheLine([u32; 16]);
+struct CacheLine([u32; LINE_WORDS]);
 
 /// The top tree and each mesh's.
 pub struct Forest {
@@ -75,6 +86,8 @@ pub struct Forest {
     pub instances: Vec<(u32, Link)>,
     /// The most links that a walk has to remember.
     pub stack_size: usize,
+    /// A bit for each kind of link that a walk may meet.
+    pub kinds: u32,
 }
 
 impl Forest {
@@ -94,7 +107,7 @@ impl Forest {
         if stack_size > MAX_STACK || vectors >= 1 << Link::INDEX_BITS {
             return Err(Error::Invalid("the scene's tree is too large for the CPU backend".into()));
         }
-        let count = (vectors * lanes).div_ceil(16);
+        let count = (vectors * lanes).div_ceil(LINE_WORDS);
         let mut lines = vec_on_huge_pages(count);
         lines.par_extend(rayon::iter::repeat_n(CacheLine::zeroed(), count).with_min_len(1 << 15));
         let mut space = Space { words: bytemuck::cast_slice_mut(&mut lines), first_vector: 0, lanes };
@@ -105,22 +118,31 @@ impl Forest {
                 let triangles = items
                     .iter()
                     .map(|item| with_name::<TRIANGLE_VECTORS>(bytemuck::cast_slice(&mesh.get(item.id)), item.id));
-                space.add(Link::TRIANGLES, triangles.cycle())
+                // A triangle with no area is never hit.
+                let spare = with_name(&[0; CORNER_VECTORS], host::NOTHING);
+                space.add(Link::TRIANGLES, triangles.chain(std::iter::repeat(spare)))
             })
         });
         let roots: Vec<Link> = roots.collect();
+        let in_meshes = if meshes.is_empty() { 0 } else { 1 << Link::INSTANCE | 1 << Link::TRIANGLES };
+        let kinds = Cell::new(1 << Link::MESH_NODE | 1 << Link::END.kind() | in_meshes);
         let root = space.write(&top, Link::TOP_NODE, &|space, items| {
             if scene.bounded[items[0].id as usize].mesh.is_some() {
                 return Link::new(Link::INSTANCE, items[0].id as usize);
             }
-            let objects = items.iter().map(|item| scene.bounded[item.id as usize].object);
-            let shapes = objects.map(|object| {
-                with_name::<SHAPE_VECTORS>(scene.heap.slice(object + host::OBJECT_ROWS, SHAPE_VECTORS - 1), object)
-            });
-            space.add(Link::SHAPES, shapes.cycle())
+            let objects = items.iter().map(|item| &scene.bounded[item.id as usize]);
+            let shapes = objects.clone().map(|it| scene.heap.slice::<host::Shape>(it.object + host::OBJECT_ROWS, 1)[0]);
+            let all_spheres = shapes.clone().all(|shape| shape.kind == host::SHAPE_SPHERE);
+            let kind = if all_spheres { Link::SPHERES } else { Link::SHAPES };
+            kinds.set(kinds.get() | 1 << kind);
+            // Repeats fill the spare lanes, and change no hit.
+            let repeats = objects.clone().cycle().map(|it| (NOWHERE, it.object));
+            let link = space.add_node(kind, objects.map(|it| (it.bounds, it.object)).chain(repeats));
+            space.add::<{ words_of::<host::Shape>() }>(kind, shapes.map(bytemuck::cast).cycle());
+            link
         });
         let instances = scene.bounded.iter().map(|item| (item.object, item.mesh.map_or(Link::END, |mesh| roots[mesh])));
-        Ok(Self { lines, root, instances: instances.collect(), stack_size })
+        Ok(Self { lines, root, instances: instances.collect(), stack_size, kinds: kinds.get() })
     }
 
     #[inline(always)]
@@ -135,24 +157,36 @@ impl Forest {
         size_of_val(&*self.lines) > CACHED_BYTES
     }
 
-    /// Starts loading a node, or the nine vectors of a leaf's triangles.
+    /// Starts loading a node or a leaf's triangles into the second-level cache, as those of all walks would not fit the
+    /// first.
     #[inline(always)]
     pub fn prefetch<S: Simd>(&self, link: Link) {
-        let start = self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN);
-        for line in 0..(9 * S::u32s::LEN).div_ceil(16) {
-            let in_node = (16 * line).min(NODE_VECTORS * S::u32s::LEN - 1);
-            prefetch(start.wrapping_add(select_unpredictable(link.kind() <= Link::MESH_NODE, in_node, 16 * line)));
+        for word in (0..CORNER_VECTORS * S::u32s::LEN).step_by(LINE_WORDS) {
+            let in_node = word.min(NODE_VECTORS * S::u32s::LEN - 1);
+            self.prefetch_word::<S, 2>(link, select_unpredictable(link.kind() <= Link::MESH_NODE, in_node, word));
         }
     }
-}
 
-/// To the second-level cache, as the nodes of all walks would not fit the first.
-#[inline(always)]
-fn prefetch(_address: *const u32) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    /// Starts loading some vectors of a node or a leaf into the first-level cache.
+    #[inline(always)]
+    pub fn prefetch_vectors<S: Simd>(&self, link: Link, vectors: Range<usize>) {
+        for word in (vectors.start * S::u32s::LEN..vectors.end * S::u32s::LEN).step_by(LINE_WORDS) {
+            self.prefetch_word::<S, 1>(link, word);
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_word<S: Simd, const LEVEL: u8>(&self, link: Link, word: usize) {
+        let _address = self.lines.as_ptr().cast::<u32>().wrapping_add(link.index() * S::u32s::LEN + word);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+            match LEVEL {
+                1 => _mm_prefetch::<_MM_HINT_T0>(_address.cast()),
+                _ => _mm_prefetch::<_MM_HINT_T1>(_address.cast()),
+            }
+        }
     }
 }
 
@@ -169,6 +203,12 @@ impl<S: Simd> Vectors<'_, S> {
     #[inline(always)]
     pub fn lanes(&self, index: usize) -> &[u32] {
         &self.1[index * S::u32s::LEN..][..S::u32s::LEN]
+    }
+
+    /// The records of a leaf of shapes.
+    #[inline(always)]
+    pub fn shapes(&self) -> Self {
+        Self(self.0, &self.1[NODE_VECTORS * S::u32s::LEN..])
     }
 
     #[inline(always)]
@@ -199,7 +239,7 @@ impl Space<'_> {
         Self { words, first_vector: self.first_vector - vectors, lanes: self.lanes }
     }
 
-    /// Lays records side by side, one in each lane. A leaf fills its spare lanes with repeats, which change no hit.
+    /// Lays records side by side, one in each lane.
     fn add<const N: usize>(&mut self, kind: u32, records: impl Iterator<Item = [u32; N]>) -> Link {
         let Self { words, first_vector, lanes } = self.take(N);
         for (lane, record) in records.take(lanes).enumerate() {
@@ -215,12 +255,14 @@ impl Space<'_> {
             Tree::Node(children) => children,
         };
         let mut node = self.take(NODE_VECTORS);
-        let children = children.iter().map(|(bounds, child)| (*bounds, self.write(child, node_kind, leaf)));
-        let nowhere = (Aabb::new(Vec3A::INFINITY, Vec3A::NEG_INFINITY), Link::END);
-        let records = children.chain(std::iter::repeat(nowhere)).map(|(Aabb { min, max }, link)| {
-            with_name::<NODE_VECTORS>(&[min.x, max.x, min.y, max.y, min.z, max.z].map(f32::to_bits), link.0)
+        node.add_node(node_kind, children.iter().map(|(bounds, child)| (*bounds, self.write(child, node_kind, leaf).0)))
+    }
+
+    fn add_node(&mut self, kind: u32, children: impl Iterator<Item = (Aabb, u32)>) -> Link {
+        let records = children.chain(std::iter::repeat((NOWHERE, Link::END.0))).map(|(Aabb { min, max }, link)| {
+            with_name::<NODE_VECTORS>(&[min.x, max.x, min.y, max.y, min.z, max.z].map(f32::to_bits), link)
         });
-        node.add(node_kind, records)
+        self.add(kind, records)
     }
 }
 

@@ -1,16 +1,16 @@
-//! The CPU's schedule: a batch of paths takes each step together. Between steps the paths that go on
-//! are packed side by side, and sorted by what they hit, so that the lanes stay full and agree.
+//! The CPU's schedule: a batch of paths takes each step together. Paths are picked for shading by
+//! what they hit, and those that go on are packed side by side, so that the lanes stay full and agree.
 
 use std::cell::Cell;
 use std::mem::offset_of;
 use std::ops::ControlFlow;
 
-use bytemuck::Zeroable;
+use bytemuck::zeroed_box;
 use glam::Vec4;
 
 use super::table::{BATCH, Table, groups, words_of};
 use super::tree::Forest;
-use super::walk::{Hits, Query, Walker};
+use super::walk::{Query, Walker};
 use crate::kernel::host::{self, Pixel};
 use crate::kernel::lanes::{self, Globals, Hit, Path, Shadow};
 use crate::kernel::runtime::*;
@@ -24,7 +24,7 @@ type Queue = Table<{ words_of::<host::Path>() }>;
 
 /// A thread's memory.
 pub struct Wavefront {
-    batch: Box<Batch>,
+    batch: Batch,
     runs: Vec<Run>,
     work: Vec<Row>,
 }
@@ -36,25 +36,37 @@ struct Run {
     length: usize,
 }
 
-#[derive(Zeroable)]
+/// Paths are sorted into those that missed, those that a path tracer shades as matte, and the others.
+const MISSED: usize = 0;
+const MATTE: usize = 1;
+const OTHER: usize = 2;
+
 struct Batch {
     /// Each slot's pixel position and sample index.
-    starts: Table<2>,
-    paths: Queue,
-    /// Paths that hit something matte, and the others.
-    sorted: [(Queue, Hits); 2],
-    /// Paths that missed, where the sky is worth full lanes.
-    missed: Queue,
-    shadows: Queue,
-    walker: Walker,
+    starts: Box<Table<2>>,
+    paths: Box<Queue>,
+    /// The indices of the paths in each class.
+    classes: Box<[Table<1>; 3]>,
+    /// The paths that go on after this step.
+    survivors: Box<Queue>,
+    shadows: Box<Queue>,
+    walker: Box<Walker>,
     /// Each slot's light so far.
-    light: [Vec4; BATCH],
+    light: Box<[Vec4; BATCH]>,
 }
 
 impl Wavefront {
     pub fn new(scene: &Packed) -> Self {
         Self {
-            batch: bytemuck::zeroed_box(),
+            batch: Batch {
+                starts: zeroed_box(),
+                paths: zeroed_box(),
+                classes: zeroed_box(),
+                survivors: zeroed_box(),
+                shadows: zeroed_box(),
+                walker: zeroed_box(),
+                light: zeroed_box(),
+            },
             runs: Vec::new(),
             work: vec![[0; 4]; BATCH * scene.work_rows_per_path() as usize],
         }
@@ -118,107 +130,98 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
             #[inline(always)]
             |first| paths.words(s, offset_of!(host::Path, stage) / 4, first).simd_eq(host::STAGE_TRACE),
         );
-        let sorted = sort_by_hit(s, globals, batch, count);
-        let mut shaded = Shaded { paths: sorted.resumed, shadows: 0 };
-        for (class, count) in sorted.hits.into_iter().enumerate() {
-            for group in groups(s, count) {
-                shade(s, globals, batch, class, group, &mut shaded);
-            }
+        let (sizes, traced) = sort_by_hit(s, globals, batch, count);
+        let mut shaded = Shaded::default();
+        for group in groups(s, sizes[MISSED]) {
+            escape(s, globals, batch, group, &mut shaded);
         }
-        rays += sorted.rays + trace_shadows(s, globals, forest, batch, shaded.shadows);
+        for group in groups(s, sizes[MATTE]) {
+            shade::<S, MATTE>(s, globals, batch, group, &mut shaded);
+        }
+        for group in groups(s, sizes[OTHER]) {
+            shade::<S, OTHER>(s, globals, batch, group, &mut shaded);
+        }
+        rays += traced + trace_shadows(s, globals, forest, batch, shaded.shadows);
+        std::mem::swap(&mut batch.paths, &mut batch.survivors);
         count = shaded.paths;
     }
     rays
 }
 
-#[derive(Default)]
-struct Sorted {
-    /// The paths in each of [`Batch::sorted`].
-    hits: [usize; 2],
-    /// The paths that missed and go on, which stay in [`Batch::paths`].
-    resumed: usize,
-    rays: u64,
-}
-
+/// Fills [`Batch::classes`]. Returns their sizes, and the number of rays that were traced.
 #[simd]
-fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize) -> Sorted {
-    let (mut sorted, mut misses) = (Sorted::default(), 0);
+fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize) -> ([usize; 3], u64) {
+    let (mut sizes, mut rays) = ([0; 3], 0);
+    let matte_flag = if globals.overrides.integrator == host::INTEGRATOR_PATH { host::OBJECT_MATTE } else { 0 };
     for (first, present) in groups(s, count) {
         let path: Path<S> = batch.paths.group(s, first);
         let (traced, after) = (present & path.stage.simd_eq(host::STAGE_TRACE), path.ray.after);
-        let found: Hit<S> = batch.walker.hits.group(s, first);
-        let hit = Hit::<S> {
-            distance: traced.select(found.distance, after.distance),
-            object: traced.select(found.object, after.object),
-            triangle: traced.select(found.triangle, after.triangle),
-        };
-        sorted.rays += count_of::<S>(traced) as u64;
-
-        let missed = present & hit.object.simd_eq(host::NOTHING);
-        let flags = globals.memory.heap_word(
-            s,
-            present & !missed,
-            hit.object,
-            splat_u32(s, offset_of!(host::Object, flags) as u32 / 4),
-        );
-        let glossy = (flags & host::OBJECT_MATTE).simd_eq(0);
-        for (class, chosen) in [!glossy, glossy].into_iter().enumerate() {
-            let (paths, hits) = &mut batch.sorted[class];
-            hits.append(s, sorted.hits[class], present & !missed & chosen, &hit);
-            sorted.hits[class] = paths.append(s, sorted.hits[class], present & !missed & chosen, &path);
+        let mut hit: Hit<S> = batch.walker.hits.group(s, first);
+        if (present & !traced).any_true() {
+            hit.distance = traced.select(hit.distance, after.distance);
+            hit.object = traced.select(hit.object, after.object);
+            hit.triangle = traced.select(hit.triangle, after.triangle);
+            batch.walker.hits.set_group(s, first, &hit);
         }
-        if globals.overrides.has_sky_image {
-            misses = batch.missed.append(s, misses, missed, &path);
-        } else if missed.any_true() {
-            sorted.resumed = escape(s, globals, batch, missed, path, sorted.resumed);
+        rays += count_of::<S>(traced) as u64;
+
+        let met = present & hit.object.simd_ne(host::NOTHING);
+        let flags = splat_u32(s, offset_of!(host::Object, flags) as u32 / 4);
+        let other = (globals.memory.heap_word(s, met, hit.object, flags) & matte_flag).simd_eq(0);
+        for (class, chosen) in [(MISSED, present & !met), (MATTE, met & !other), (OTHER, met & other)] {
+            sizes[class] = batch.classes[class].append_indices(s, sizes[class], chosen, first);
         }
     }
-    for (first, present) in groups(s, misses) {
-        sorted.resumed = escape(s, globals, batch, present, batch.missed.group(s, first), sorted.resumed);
-    }
-    sorted
+    (sizes, rays)
 }
 
-/// Adds the sky's light, and puts the paths that go on after the first `resumed`. Returns their new number.
-#[inline(always)]
-fn escape<S: Simd>(
-    s: S,
-    globals: &Globals,
-    batch: &mut Batch,
-    missed: S::mask32s,
-    mut path: Path<S>,
-    resumed: usize,
-) -> usize {
-    let light = lanes::escape(s, globals, missed, &mut path);
-    add_light::<S>(&mut batch.light, missed, path.slot, light);
-    batch.paths.append(s, resumed, missed & path.stage.simd_ne(host::STAGE_DONE), &path)
-}
-
-/// What shading has put in [`Batch::paths`] and [`Batch::shadows`] so far.
+/// What has been put in [`Batch::survivors`] and [`Batch::shadows`] so far.
+#[derive(Default)]
 struct Shaded {
     paths: usize,
     shadows: usize,
 }
 
-/// All of the material is inlined here. With the loop around it too, it would take twice as long to build.
+/// Adds the sky's light to a group of the paths that missed.
 #[simd]
-fn shade<S: Simd>(
+fn escape<S: Simd>(
     s: S,
     globals: &Globals,
     batch: &mut Batch,
-    class: usize,
     (first, present): (usize, S::mask32s),
     shaded: &mut Shaded,
 ) {
     align_stack();
-    let (paths, hits) = &batch.sorted[class];
-    let mut path: Path<S> = paths.group(s, first);
-    let gathered = lanes::shade(s, globals, present, &mut path, &hits.group(s, first));
+    let mut path: Path<S> = batch.paths.pick(s, batch.classes[MISSED].words(s, 0, first), present);
+    let light = lanes::escape(s, globals, present, &mut path);
+    add_light::<S>(&mut batch.light, present, path.slot, light);
+    shaded.paths = batch.survivors.append(s, shaded.paths, present & path.stage.simd_ne(host::STAGE_DONE), &path);
+}
+
+/// All of the material is inlined here. With the loop around it too, it would take twice as long to build.
+#[simd]
+fn shade<S: Simd, const CLASS: usize>(
+    s: S,
+    globals: &Globals,
+    batch: &mut Batch,
+    (first, present): (usize, S::mask32s),
+    shaded: &mut Shaded,
+) {
+    align_stack();
+    let indices = batch.classes[CLASS].words(s, 0, first);
+    let hit: Hit<S> = batch.walker.hits.pick(s, indices, present);
+    let mut path: Path<S> = batch.paths.pick(s, indices, present);
+    let gathered = match (CLASS, globals.overrides.integrator) {
+        (MATTE, host::INTEGRATOR_PATH) => lanes::shade_matte(s, globals, present, &mut path, &hit),
+        // That class is empty, and leaving it out shortens the build.
+        (MATTE, _) => return,
+        _ => lanes::shade(s, globals, present, &mut path, &hit),
+    };
 
     add_light::<S>(&mut batch.light, present, path.slot, gathered.light);
     let lit = present & lanes::carries_light(s, globals, present, &gathered.shadow);
     shaded.shadows = batch.shadows.append(s, shaded.shadows, lit, &gathered.shadow);
-    shaded.paths = batch.paths.append(s, shaded.paths, present & path.stage.simd_ne(host::STAGE_DONE), &path);
+    shaded.paths = batch.survivors.append(s, shaded.paths, present & path.stage.simd_ne(host::STAGE_DONE), &path);
 }
 
 /// Returns the number of rays.

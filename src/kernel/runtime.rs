@@ -5,7 +5,7 @@ use std::cell::Cell;
 pub use fearless_simd::prelude::*;
 pub use fearless_simd_macros::simd;
 
-pub use super::shuffle::{blend, rows_of, transpose};
+pub use super::shuffle::{blend, permute, rows_of, transpose};
 
 /// Four words: the unit of the heap and of work memory.
 pub type Row = [u32; 4];

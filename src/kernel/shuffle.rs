@@ -37,6 +37,29 @@ fearless_simd::kernel!(
     }
 );
 
+/// Gives each lane the value of the lane that it names.
+#[inline(always)]
+pub fn permute<S: Simd>(s: S, values: S::u32s, lanes: S::u32s) -> S::u32s {
+    #[cfg(target_arch = "x86_64")]
+    if const { S::u32s::LEN == 8 }
+        && let Some(avx2) = s.level().as_avx2()
+    {
+        let eight = |vector: S::u32s| fearless_simd::u32x8::from_slice(avx2, vector.as_slice()).into();
+        return S::u32s::from_slice(s, &permute_avx2(avx2, eight(values), eight(lanes)));
+    }
+    let _ = s;
+    values.swizzle_dyn((lanes * 0x0404_0404 + 0x0302_0100).to_bytes())
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// The portable shuffle moves bytes, which takes four instructions here.
+    #[inline(always)]
+    fn permute_avx2(avx2: Avx2, values: std::arch::x86_64::__m256i, lanes: std::arch::x86_64::__m256i) -> [u32; 8] {
+        bytemuck::cast(std::arch::x86_64::_mm256_permutevar8x32_epi32(values, lanes))
+    }
+);
+
 /// Turns a vector for each word into a row for each lane.
 #[inline(always)]
 pub fn rows_of<S: Simd>([x, y, z, w]: [S::u32s; 4]) -> [Row; MAX_LANES] {

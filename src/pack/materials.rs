@@ -29,7 +29,9 @@ pub struct PackedMaterial {
 impl PackedMaterial {
     /// The record of the scene's `index`th object or instance.
     pub fn object(&self, index: usize, flags: u32) -> host::Object {
-        host::Object { flags: self.object_flags | flags, material: self.address, light: 0, number: index as u32 + 1 }
+        let flags = self.object_flags | flags;
+        let flags = if flags & host::OBJECT_MAPPED == 0 { flags } else { flags & !host::OBJECT_MATTE };
+        host::Object { flags, material: self.address, light: 0, number: index as u32 + 1 }
     }
 }
 
@@ -105,7 +107,7 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
         object_flags: flags_of([
             (host::OBJECT_OPAQUE, !cut_out && !window),
             (host::OBJECT_MAPPED, !textures.is_empty()),
-            (host::OBJECT_MATTE, !specular && !layered),
+            (host::OBJECT_MATTE, flags == 0 && material.emission == Color::ZERO),
         ]),
         emission: if material.unlit { Color::ZERO } else { material.emission },
         emits_both_sides: material.emits_both_sides,

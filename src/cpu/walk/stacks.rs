@@ -1,8 +1,10 @@
 //! The links that walks have yet to follow.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::Zeroable;
 
-use super::tree::{Link, MAX_STACK};
+use crate::cpu::tree::{Link, MAX_STACK};
 use crate::kernel::runtime::*;
 
 /// The walks that take turns.
@@ -58,14 +60,15 @@ impl Stacks {
         self.push_links::<S>(top, chosen, links)
     }
 
-    /// Pushes the links whose keys are not all ones. Each key has its lane in its low bits.
+    /// Goes on with the link of the lowest key and pushes the others, or pops one if there is none. A link's key has its
+    /// lane in its low bits, or is all ones if the link is not to be followed.
     #[inline(always)]
-    pub fn push_nearest_last<S: Simd>(&mut self, top: u16, links: &[u32], keys: S::u32s) -> u16 {
-        let nearest = keys.reduce_min();
+    pub fn take_nearest<S: Simd>(&mut self, walk: Walk, links: &[u32], keys: S::u32s) -> Walk {
+        let (nearest, popped) = (keys.reduce_min(), self.pop(walk));
         let others = keys.bitcast::<S::i32s>().simd_gt(nearest as i32);
-        let top = self.push::<S>(top, others, S::u32s::from_slice(keys.token(), links), keys);
-        self.links[usize::from(top)] = links[nearest as usize % S::u32s::LEN];
-        top.wrapping_add(u16::from(nearest != u32::MAX))
+        let top = self.push::<S>(walk.top, others, S::u32s::from_slice(keys.token(), links), keys);
+        let next = select_unpredictable(nearest == u32::MAX, popped.next.0, links[nearest as usize % S::u32s::LEN]);
+        Walk { next: Link(next), ray: walk.ray, top: top.wrapping_sub(u16::from(nearest == u32::MAX)) }
     }
 
     /// Takes the boxes that start beyond a distance off a stack.

@@ -3,8 +3,8 @@
 use bytemuck::Zeroable;
 
 use super::stacks::{WALKS, Walk};
-use super::table::groups;
-use super::tree::Link;
+use crate::cpu::table::groups;
+use crate::cpu::tree::Link;
 use crate::kernel::runtime::*;
 
 /// The list of both kinds of node. Each other list has the number of its kind.
@@ -79,8 +79,9 @@ impl Lists {
 }
 
 /// Moves each walk of one list to the list that its next link calls for, a vector of walks at a time.
+/// `possible` has a bit for each kind of link that there is.
 #[simd]
-pub fn regroup<S: Simd>(s: S, lists: &mut Lists, from: u32) {
+pub fn regroup<S: Simd>(s: S, lists: &mut Lists, from: u32, possible: u32) {
     let count = std::mem::take(&mut lists.of_mut(from).len).min(WALKS);
     for (first, present) in groups(s, count) {
         let list = lists.of(from);
@@ -89,7 +90,9 @@ pub fn regroup<S: Simd>(s: S, lists: &mut Lists, from: u32) {
         let rays_and_tops = S::u32s::from_slice(s, &words[first % WALKS..][..S::u32s::LEN]);
         let kinds = (links >> Link::INDEX_BITS).max(NODES);
         for kind in NODES..Link::END.kind() + 1 {
-            lists.of_mut(kind).append::<S>(present & kinds.simd_eq(kind), links, rays_and_tops);
+            if possible >> kind & 1 != 0 {
+                lists.of_mut(kind).append::<S>(present & kinds.simd_eq(kind), links, rays_and_tops);
+            }
         }
     }
 }
