@@ -77,3 +77,45 @@ impl<'a> Binary<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use glam::Vec3A;
+
+    use super::*;
+
+    const LANES: usize = 4;
+
+    /// A random tree, and each way to keep or dissolve its nodes: the roots that this leaves, and the kept nodes' area.
+    fn tree_and_choices(random: &mut fastrand::Rng, leaves: usize) -> ((Binary<'static>, Areas), Vec<(usize, f32)>) {
+        if leaves == 1 {
+            let corner = Vec3A::from_array([0; 3].map(|_| random.f32()));
+            return (Binary::leaf(Aabb::new(corner, corner + 0.1), &[]), vec![(1, 0.0)]);
+        }
+        let split = random.usize(1..leaves);
+        let [(first, left), (second, right)] = [split, leaves - split].map(|leaves| tree_and_choices(random, leaves));
+        let joined = Binary::join([first, second], LANES);
+        let dissolved = left.iter().flat_map(|a| right.iter().map(move |b| (a.0 + b.0, a.1 + b.1)));
+        let dissolved = dissolved.filter(|&(roots, _)| roots <= LANES);
+        let choices = dissolved.flat_map(|it| [it, (1, it.1 + joined.0.bounds.half_area())]).collect();
+        (joined, choices)
+    }
+
+    fn area_and_leaves(bounds: Aabb, tree: &Tree) -> (f32, usize) {
+        let Tree::Node(children) = tree else { return (0.0, 1) };
+        assert!(children.len() <= LANES);
+        let below = children.iter().map(|(bounds, child)| area_and_leaves(*bounds, child));
+        below.fold((bounds.half_area(), 0), |a, b| (a.0 + b.0, a.1 + b.1))
+    }
+
+    #[test]
+    fn no_other_choice_of_nodes_has_less_area() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for leaves in (2..15).cycle().take(200) {
+            let ((binary, _), choices) = tree_and_choices(&mut random, leaves);
+            let least = choices.iter().filter(|it| it.0 == 1).map(|it| it.1).fold(f32::INFINITY, f32::min);
+            let (area, kept) = area_and_leaves(binary.bounds, &binary.widen(LANES, 0));
+            assert!(kept == leaves && (area / least - 1.0).abs() < 1e-5, "{kept} of {leaves}: {area} and {least}");
+        }
+    }
+}
