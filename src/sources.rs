@@ -49,16 +49,15 @@ impl Sources {
 
     /// Runs `load`, and fails if it has read one of the files that are about to be written.
     pub fn load_apart_from<T: Send>(outputs: &[PathBuf], load: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let at_risk = Vec::from_iter(outputs.iter().filter(|output| output.is_file()));
-        if at_risk.is_empty() {
+        if !outputs.iter().any(|output| output.is_file()) {
             return load();
         }
         let (loaded, sources) = Self::record(load);
-        let inputs = BTreeSet::from_iter(sources.paths().flat_map(Path::canonicalize));
-        match at_risk.iter().find(|output| output.canonicalize().is_ok_and(|output| inputs.contains(&output))) {
-            Some(both) => Err(Error::Invalid(format!("{} is an input, so it cannot be the output", both.display()))),
-            None => loaded,
-        }
+        sources.inputs().check_apart_from(outputs).and(loaded)
+    }
+
+    pub(crate) fn inputs(&self) -> Inputs {
+        Inputs(self.paths().flat_map(Path::canonicalize).collect())
     }
 
     /// Each file once, in order of name.
@@ -77,6 +76,19 @@ impl Sources {
             *known = current;
         }
         was_changing && !self.changing
+    }
+}
+
+/// Files that must not be written, by their canonical paths.
+#[derive(Default)]
+pub(crate) struct Inputs(BTreeSet<PathBuf>);
+
+impl Inputs {
+    pub fn check_apart_from(&self, outputs: &[PathBuf]) -> Result<()> {
+        match outputs.iter().find(|output| output.canonicalize().is_ok_and(|output| self.0.contains(&output))) {
+            Some(both) => Err(Error::Invalid(format!("{} is an input, so it cannot be the output", both.display()))),
+            None => Ok(()),
+        }
     }
 }
 

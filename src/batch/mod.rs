@@ -58,7 +58,7 @@ pub struct Tally {
     pub load_time: Duration,
 }
 
-/// Reads a scene, on a thread of its own.
+/// Reads a scene, on a thread of its own. A batch that replaces files calls it twice for each.
 pub type Loader<'a> = &'a (dyn Fn(&Path) -> Result<Scene> + Sync);
 
 /// What is to be done for one scene.

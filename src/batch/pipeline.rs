@@ -15,6 +15,7 @@ use crate::denoise::Denoiser;
 use crate::device::Device;
 use crate::job::{Event, Job, Listener, Rendered};
 use crate::renderer::Renderer;
+use crate::sources::Inputs;
 use crate::{Error, Result, Sources, file};
 
 struct Loaded<'a> {
@@ -64,11 +65,16 @@ pub fn run(
 
 impl<'a> Pipeline<'a> {
     fn load_all(&self, device: &Device, load: Loader, next: SyncSender<Loaded<'a>>, tally: &mut Tally) {
+        let inputs = match self.inputs_at_risk(load) {
+            Ok(inputs) => inputs,
+            Err(error) => return self.fail(error),
+        };
         let mut images = 0;
         for task in self.tasks.iter().take_while(|_| self.failure.get().is_none()) {
             let start = Instant::now();
             let (job, files) = (&self.plan.batch.job, self.plan.files_of(task));
-            let scene = Sources::load_apart_from(&files, || load(task.scene));
+            let scene =
+                inputs.check_apart_from(&files).and_then(|()| Sources::load_apart_from(&files, || load(task.scene)));
             let result = scene.and_then(|scene| job.prepare(device, &scene, self.listener)).and_then(|renderer| {
                 job.check_memory(&renderer)?;
                 Ok(Loaded { task, before: images, last: self.prepare_files(task, &renderer)?, renderer })
@@ -85,6 +91,25 @@ impl<'a> Pipeline<'a> {
             }
             images += task.views.len();
         }
+    }
+
+    /// One scene's image may have the name of another's texture. Only loading them all can show that, so it is done only
+    /// if a file is to be replaced.
+    fn inputs_at_risk(&self, load: Loader) -> Result<Inputs> {
+        let scenes = &self.plan.batch.scenes;
+        if scenes.len() == 1 || !self.tasks.iter().flat_map(|task| self.plan.files_of(task)).any(|file| file.is_file())
+        {
+            return Ok(Inputs::default());
+        }
+        let listener = self.listener;
+        let (outcome, sources) = Sources::record(|| {
+            scenes.iter().try_for_each(|scene| {
+                // A scene that fails is reported in its turn.
+                _ = load(scene);
+                listener(Event::Progress(0.0)).continue_value().ok_or(Error::Interrupted)
+            })
+        });
+        outcome.map(|()| sources.inputs())
     }
 
     /// Checks that the images can be written, and records their cameras.

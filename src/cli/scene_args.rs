@@ -95,6 +95,11 @@ impl SceneArgs {
 
     /// As [`Self::load`], for a caller that shows the warnings in a second place.
     pub fn load_with_warnings(&self, name: &Path) -> Result<Loaded> {
+        self.load_quietly(name).inspect(|loaded| loaded.warnings.iter().for_each(console::warning))
+    }
+
+    /// Leaves the warnings to the caller.
+    pub fn load_quietly(&self, name: &Path) -> Result<Loaded> {
         let sky = self.sky.as_ref().map(Image::read).transpose()?;
         let staging = Staging {
             camera: self.camera.clone(),
@@ -123,7 +128,6 @@ impl SceneArgs {
             let problem = "nothing gives light; add a [sky], a [[light]] or a lamp";
             loaded.warnings.push(format!("{}: {problem}", name.display()));
         }
-        loaded.warnings.iter().for_each(console::warning);
         Ok(loaded)
     }
 

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         trial!(render_reports_and_pipes, true),
         trial!(mistakes_exit_2_and_keep_old_files, true),
         trial!(no_output_replaces_an_input, true),
+        trial!(no_image_of_a_batch_replaces_another_scenes_input, true),
         trial!(a_bare_model_is_lit_for_whitted_too, true),
         trial!(a_full_disk_and_a_closed_pipe_give_one_line, cfg!(target_os = "linux")),
         trial!(netpbm_accepts_both_kinds_of_ppm, has("pamfile") && has("pnmtopng")),
@@ -104,6 +105,23 @@ fn no_output_replaces_an_input(folder: &Folder) {
         assert!(complaint.contains(cause) && contents() == before, "{line}: {complaint}");
     }
     assert!(folder.complaint(&format!("render room.toml {SMALL} -o sky.hdr"), 0).contains("nothing gives light"));
+}
+
+fn no_image_of_a_batch_replaces_another_scenes_input(folder: &Folder) {
+    folder.write("wood.toml", "sphere = [{ center = [0, 0, -3], radius = 1 }]");
+    folder.write(
+        "chair.obj",
+        "mtllib chair.mtl\nmtllib gone.mtl\nusemtl wood\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nf 1/1 2/1 3/1\n",
+    );
+    folder.write("chair.mtl", "newmtl wood\nmap_Kd wood.png\n");
+    folder.run(&format!("render {SMALL} -o wood.png"), 0);
+    let texture = folder.bytes("wood.png");
+    for scenes in ["wood.toml chair.obj", "chair.obj wood.toml"] {
+        let complaint = folder.complaint(&format!("render {scenes} {SMALL} -o {{name}}.png"), 2);
+        assert!(complaint.contains("wood.png is an input") && folder.bytes("wood.png") == texture, "{complaint}");
+        assert_eq!(complaint.lines().filter(|line| line.contains("gone.mtl")).count(), 1, "{complaint}");
+        fs::remove_file(folder.0.path().join("chair.png")).expect("the other scene is rendered");
+    }
 }
 
 /// The suns stand in for the soft boxes, so both integrators must see about the same light on each side.

@@ -1,6 +1,8 @@
 //! Several scenes, or several views.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::Instant;
 
@@ -38,9 +40,15 @@ pub fn run(args: &Args, batch: &Batch) -> Result<Status> {
         }
         ControlFlow::Continue(())
     };
+    // A batch may load a scene twice, and should warn of it once.
+    let warned = Mutex::new(HashSet::new());
+    let load = |scene: &Path| match warned.lock().is_ok_and(|mut warned| warned.insert(scene.to_owned())) {
+        true => overrides.load(scene),
+        false => Ok(overrides.load_quietly(scene)?.scene),
+    };
     // Only then are all the images that a later run finds its own.
     let is_new = batch.progress()?.0 == 0;
-    let outcome = batch.run(&device, denoiser.as_ref(), &|scene| overrides.load(scene), &listener);
+    let outcome = batch.run(&device, denoiser.as_ref(), &load, &listener);
     drop(bar);
     if matches!(outcome, Err(Error::Unfinished { .. }))
         && is_new
