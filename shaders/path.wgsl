@@ -46,8 +46,8 @@ fn receiving_normal(bsdf: Bsdf) -> vec3f {
 }
 
 // Past the first bounce, a shadow ray that passes on less than this share of its light plays Russian roulette. That
-// is an eighth of what white paint passes on head-on, and the most that adds no noise to measure.
-const FAINT_SHARE = 0.04f;
+// is a sixteenth of what white paint passes on head-on. More would add noise to softly lit scenes.
+const FAINT_SHARE = 0.02f;
 
 fn shadow_roulette(path: ptr<function, Path>, share: vec3f) -> f32 {
   let chance = largest(share) * path.refraction_gain * (1.0 / FAINT_SHARE);

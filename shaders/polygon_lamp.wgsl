@@ -6,7 +6,7 @@ fn is_close(light: Light, origin: vec3f) -> bool {
   // Edge-on, a spherical triangle is too thin for an f32.
   let height = abs(dot3(light.normal, middle));
   let distance_squared = length_squared(middle);
-  return (distance_squared < light.size) & (square(height) > 1e-6 * light.size);
+  return (distance_squared < 4.0 * light.size) & (square(height) > 1e-6 * light.size);
 }
 
 fn sample_polygon_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSample {

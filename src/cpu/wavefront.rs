@@ -36,7 +36,7 @@ struct Run {
     length: usize,
 }
 
-/// Paths are sorted into those that missed, those that a path tracer shades as matte, and the others.
+/// Paths are sorted into those that missed, those that hit something matte, and the others.
 const MISSED: usize = 0;
 const MATTE: usize = 1;
 const OTHER: usize = 2;
@@ -135,11 +135,13 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
         for group in groups(s, sizes[MISSED]) {
             escape(s, globals, batch, group, &mut shaded);
         }
-        for group in groups(s, sizes[MATTE]) {
-            shade::<S, MATTE>(s, globals, batch, group, &mut shaded);
-        }
-        for group in groups(s, sizes[OTHER]) {
-            shade::<S, OTHER>(s, globals, batch, group, &mut shaded);
+        for class in [MATTE, OTHER] {
+            for group in groups(s, sizes[class]) {
+                match (class, globals.overrides.integrator) {
+                    (MATTE, host::INTEGRATOR_PATH) => shade::<S, true>(s, globals, batch, class, group, &mut shaded),
+                    _ => shade::<S, false>(s, globals, batch, class, group, &mut shaded),
+                }
+            }
         }
         rays += traced + trace_shadows(s, globals, forest, batch, shaded.shadows);
         std::mem::swap(&mut batch.paths, &mut batch.survivors);
@@ -152,7 +154,6 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
 #[simd]
 fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize) -> ([usize; 3], u64) {
     let (mut sizes, mut rays) = ([0; 3], 0);
-    let matte_flag = if globals.overrides.integrator == host::INTEGRATOR_PATH { host::OBJECT_MATTE } else { 0 };
     for (first, present) in groups(s, count) {
         let path: Path<S> = batch.paths.group(s, first);
         let (traced, after) = (present & path.stage.simd_eq(host::STAGE_TRACE), path.ray.after);
@@ -167,7 +168,7 @@ fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize
 
         let met = present & hit.object.simd_ne(host::NOTHING);
         let flags = splat_u32(s, offset_of!(host::Object, flags) as u32 / 4);
-        let other = (globals.memory.heap_word(s, met, hit.object, flags) & matte_flag).simd_eq(0);
+        let other = (globals.memory.heap_word(s, met, hit.object, flags) & host::OBJECT_MATTE).simd_eq(0);
         for (class, chosen) in [(MISSED, present & !met), (MATTE, met & !other), (OTHER, met & other)] {
             sizes[class] = batch.classes[class].append_indices(s, sizes[class], chosen, first);
         }
@@ -200,22 +201,24 @@ fn escape<S: Simd>(
 
 /// All of the material is inlined here. With the loop around it too, it would take twice as long to build.
 #[simd]
-fn shade<S: Simd, const CLASS: usize>(
+fn shade<S: Simd, const MATTE_PATH: bool>(
     s: S,
     globals: &Globals,
     batch: &mut Batch,
+    class: usize,
     (first, present): (usize, S::mask32s),
     shaded: &mut Shaded,
 ) {
     align_stack();
-    let indices = batch.classes[CLASS].words(s, 0, first);
+    let indices = batch.classes[class].words(s, 0, first);
     let hit: Hit<S> = batch.walker.hits.pick(s, indices, present);
     let mut path: Path<S> = batch.paths.pick(s, indices, present);
-    let gathered = match (CLASS, globals.overrides.integrator) {
-        (MATTE, host::INTEGRATOR_PATH) => lanes::shade_matte(s, globals, present, &mut path, &hit),
-        // That class is empty, and leaving it out shortens the build.
-        (MATTE, _) => return,
-        _ => lanes::shade(s, globals, present, &mut path, &hit),
+    let gathered = if MATTE_PATH {
+        // The compiler can then leave the other integrators out.
+        assert!(globals.overrides.integrator == host::INTEGRATOR_PATH);
+        lanes::shade_matte(s, globals, present, &mut path, &hit)
+    } else {
+        lanes::shade(s, globals, present, &mut path, &hit)
     };
 
     add_light::<S>(&mut batch.light, present, path.slot, gathered.light);
