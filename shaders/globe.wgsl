@@ -24,7 +24,7 @@ fn globe_spot(globe: Shape, point: vec3f) -> Spot {
   let normal = globe.normal + offset * globe.size;
   let reach = abs(globe.point) + abs(offset);
   let clearance = flat_clearance(globe.normal, reach, point) + abs(globe.size) * length_squared(offset) * ROUNDING;
-  return Spot(point - normal * globe_height(globe, offset), clearance, unit_again(normal));
+  return Spot(point - normal * globe_height(globe, offset), clearance, unit(normal));
 }
 
 fn globe_of(light: Light) -> Shape {
