@@ -22,7 +22,8 @@ const LONGEST_RUN: u32 = (BATCH / MAX_LANES) as u32;
 /// Paths and shadows share a size, so that one copy of the walk serves both.
 type Queue = Table<{ words_of::<host::Path>() }>;
 
-/// A thread's memory.
+/// A thread's memory. Its fields change at each step, so it shares no pair of cache lines with another thread's.
+#[repr(align(128))]
 pub struct Wavefront {
     batch: Batch,
     runs: Vec<Run>,
