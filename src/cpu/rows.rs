@@ -2,18 +2,13 @@
 
 use bytemuck::Zeroable;
 
-use super::table::BATCH;
+use super::table::{BATCH, Column};
 use crate::kernel::runtime::*;
-
-/// One row of every record. The spare end keeps columns out of each other's cache sets.
-#[derive(Clone, Copy, Zeroable)]
-#[repr(C, align(64))]
-struct Column([Row; BATCH + MAX_LANES]);
 
 /// Up to [`BATCH`] records of `ROWS` rows. Indices wrap, which spares the bounds checks.
 #[derive(Zeroable)]
 pub struct RowTable<const ROWS: usize> {
-    columns: [Column; ROWS],
+    columns: [Column<Row>; ROWS],
 }
 
 impl<const ROWS: usize> RowTable<ROWS> {

@@ -7,16 +7,16 @@ use crate::kernel::runtime::*;
 /// The paths that a thread has in flight. Their tables stay in its second-level cache.
 pub const BATCH: usize = 1024;
 
-/// One word of every record. The spare end takes a vector's overhang, and keeps columns out of each
+/// One word or row of every record. The spare end takes a vector's overhang, and keeps columns out of each
 /// other's cache sets.
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(64))]
-struct Column([u32; BATCH + MAX_LANES]);
+pub struct Column<T>(pub [T; BATCH + MAX_LANES]);
 
 /// Up to [`BATCH`] records of up to `WORDS` words. Indices wrap, which spares the bounds checks.
 #[derive(Zeroable)]
 pub struct Table<const WORDS: usize> {
-    columns: [Column; WORDS],
+    columns: [Column<u32>; WORDS],
 }
 
 /// Some records of a table, one for each lane.

@@ -59,7 +59,7 @@ pub struct Walker {
     /// Each ray's stack, when it is empty.
     bottoms: [u16; BATCH],
     /// The rays that have to walk.
-    waiting: [u32; BATCH + MAX_LANES],
+    waiting: Table<1>,
     stacks: Stacks,
     lists: Lists,
     results: Results,
@@ -109,8 +109,7 @@ impl Walker {
                 next_packet = first + RAYS_AFTER_FAILED_PACKET;
             }
             self.slabs[0].set_group(s, first, &lanes::slabs_of(s, globals, walks, ray.origin, ray.direction));
-            (lane_indices(s) + first as u32).compress(walks).store_slice(&mut self.waiting[waiting..][..S::u32s::LEN]);
-            waiting += count_of::<S>(walks);
+            waiting = self.waiting.append_indices(s, waiting, walks, first);
         }
         walk_all(s, self, query, waiting);
     }
@@ -172,7 +171,7 @@ fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Quer
         let listed = walker.lists.of(first_list).len;
         for place in kept..free {
             let bottom = walker.lists.of(ended).get(place).top + 1;
-            let ray = walker.waiting[started % BATCH] as u16;
+            let ray = walker.waiting.word(0, started) as u16;
             walker.bottoms[usize::from(ray) % BATCH] = bottom;
             walker.lists.of_mut(first_list).set(listed + place - kept, Walk { next: root, ray, top: bottom });
             started += 1;
