@@ -1,7 +1,8 @@
 // glTF's layered material as four lobes. From the top: a clear coat; sheen; GGX facets that reflect and
 // transmit; a Lambert base. Each layer gets the light that those above it leave, so none is ever added.
 //
-// A value includes the cosine at `wi`, a density is per steradian, and a sample's weight is their ratio.
+// A value includes the cosine at `wi`, a density is per steradian, and a sample's weight is their ratio. They
+// carry basic radiance, so a refraction scales nothing, and a solid that is open or inside out makes no light.
 
 // The material as seen from one direction. Each colour has its layer's share of the light in it.
 struct Bsdf {
@@ -176,10 +177,8 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
 }
 
 fn smooth_weight(bsdf: Bsdf, split: Split, cosine: f32, on_coat: bool, transmitted: bool) -> vec3f {
-  // Radiance grows with the square of the index of refraction.
-  let passed = split.transmitted * select(1.0 / max(square(bsdf.facets.eta), TINY), 1.0, bsdf.facets.thin);
   let side_chance = select(split.reflect_chance, 1.0 - split.reflect_chance, transmitted);
   let chance = select((1.0 - bsdf.coat_chance) * bsdf.facet_chance * side_chance, bsdf.coat_chance, on_coat);
-  let value = select(select(split.reflected, passed, transmitted), vec3f(coat_reflectance(bsdf, cosine)), on_coat);
-  return value * (1.0 / max(chance, 1e-12));
+  let of_facets = select(split.reflected, split.transmitted, transmitted);
+  return select(of_facets, vec3f(coat_reflectance(bsdf, cosine)), on_coat) * (1.0 / max(chance, 1e-12));
 }

@@ -119,25 +119,23 @@ fn facets_response(facets: Facets, normal: vec3f, wo: vec3f, wi: vec3f) -> Respo
   let transmitted = cos_i < 0.0;
   var facet = unit(wo + wi - normal * (2.0 * min(cos_i, 0.0)));
   var jacobian = 0.25;
-  var radiance_scale = 1.0;
   if transmitted & !facets.thin & (facets.glass > 0.0) {
     facet = facing(unit(wo + wi * facets.eta), normal);
     let on_o = max(dot3(wo, facet), 0.0);
     let on_i = max(-dot3(wi, facet), 0.0);
     jacobian = on_o * on_i * square(facets.eta) / max(square(on_o - facets.eta * on_i), 1e-12);
-    radiance_scale = 1.0 / square(facets.eta);
   }
   let split = facet_split(facets, dot3(wo, facet));
   let terms = ggx_visibility(dot3(normal, wo), abs(cos_i), facets.alpha)
     * (ggx_density(normal, facet, facets.alpha) * jacobian);
   let density = select(terms.x, terms.y, rescatters(facets));
   var response = Response(
-    select(split.reflected, split.transmitted * radiance_scale, transmitted) * terms.y,
+    select(split.reflected, split.transmitted, transmitted) * terms.y,
     select(split.reflect_chance, 1.0 - split.reflect_chance, transmitted) * density);
   if rescatters(facets) {
     let reflectance = diffuse_reflectance(facets.eta);
     let lobe = select(reflectance, 1.0 - reflectance, transmitted) * abs(cos_i) * (1.0 / PI);
-    response.value += select(vec3f(1.0), facets.tint * radiance_scale, transmitted) * (facets.rescattered * lobe);
+    response.value += select(vec3f(1.0), facets.tint, transmitted) * (facets.rescattered * lobe);
     response.density += facets.rescatter_chance * lobe;
   }
   return response;

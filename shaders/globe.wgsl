@@ -1,5 +1,6 @@
 // A globe: a sphere so large that an f32 cannot place its surface from its centre. It is written as a
 // plane that bends: `point` and `normal` are on the surface, near the scene, and `size` is 1 / radius.
+// Both of its sides have one depth bias.
 
 // About the height above the surface, and exactly 0 on it.
 fn globe_height(globe: Shape, offset: vec3f) -> f32 {
@@ -13,7 +14,7 @@ fn hit_globe(globe: Shape, origin: vec3f, direction: vec3f, near: f32) -> f32 {
   let discriminant = slope * slope - 2.0 * globe.size * height;
   // The form of the two roots in which nothing cancels.
   let q = select(-0.5, 0.5, slope < 0.0) * max(abs(slope) + root(discriminant), 1e-18);
-  let roots = vec2f(height, 2.0 * q) / vec2f(q, globe.size);
+  let roots = vec2f(height, 2.0 * q) / vec2f(q, globe.size) * globe.front_bias;
   let first = min(roots.x, roots.y);
   return select(MISS, select(max(roots.x, roots.y), first, first > near), discriminant > 0.0);
 }
@@ -28,7 +29,7 @@ fn globe_spot(globe: Shape, point: vec3f) -> Spot {
 }
 
 fn globe_of(light: Light) -> Shape {
-  return Shape(light.point, light.size, light.normal, SHAPE_GLOBE, vec3f(), vec3f());
+  return Shape(light.point, light.size, light.normal, SHAPE_GLOBE, vec3f(), 1.0, vec3f(), 1.0);
 }
 
 // As a sphere is sampled.

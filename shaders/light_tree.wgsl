@@ -17,7 +17,10 @@ fn cluster_importance(cluster: Cluster, origin: vec3f, normal: vec3f) -> f32 {
   let ahead = dot3(abs(cluster.axis), cluster.extent) - dot3(cluster.axis, offset);
   let slack = cluster.spread * (1.05 + (cluster.extent.x + cluster.extent.y + cluster.extent.z) * nearness);
   let sent = clamp(ahead * nearness + slack, 0.0, 1.0);
-  return cluster.intensity * received * sent * rough_reciprocal(distance_squared + 0.5 * radius_squared + 1e-20);
+  let facing = received * sent;
+  let importance = cluster.intensity * facing * rough_reciprocal(distance_squared + 0.5 * radius_squared + 1e-20);
+  // The host keeps intensities from 2^-40 to 2^46, so with these floors no subnormal decides anything.
+  return select(0.0, max(importance, TINY), facing > 1e-20);
 }
 
 struct Fork {
@@ -34,7 +37,7 @@ fn fork_at(link: u32, origin: vec3f, normal: vec3f) -> Fork {
   var floor_share = 1e-4;
   if has(first.link ^ second.link, LINK_DISTANT) {
     let roots = weights * vec2f(rough_inverse_root(weights.x), rough_inverse_root(weights.y));
-    weights = select(vec2f(), roots, weights > vec2f(TINY));
+    weights = select(vec2f(), roots, weights > vec2f(0.0));
     floor_share = LEAST_SHARE;
   }
   let least = select(vec2f(0.0), vec2f(floor_share), weights > vec2f(0.0));

@@ -27,6 +27,10 @@ fn sample_light(address: u32, origin: vec3f, u: vec2f) -> LightSample {
     sample = sample_sun(light, u);
   }
   sample.end += origin + sample.direction * (sample.distance * (1.0 - 16.0 * ROUNDING));
+  let point = origin + sample.direction * sample.distance;
+  if HAS_OVERLAPPING_LAMPS && foremost_lamp(address, point, sample.direction) != address {
+    sample = LightSample(sample.direction, sample.distance, vec3f(), 0.0, sample.end);
+  }
   if HAS_LOOKUP_LAMPS && (light.object != 0u) & (sample.density > 0.0) {
     let hit = Hit(sample.distance, light.object, light.triangle);
     let surface = surface_at(new_ray(origin, sample.direction, FAR), hit);

@@ -57,7 +57,7 @@ fn apply_texture(shading: ptr<function, Shading>, texture: Texture, value: vec4f
     let local = value.xyz * 2.0 - 1.0;
     let tilt = turned_with(texture, local.xy);
     let slope = (mapping.tangent * tilt.x + mapping.bitangent * tilt.y) * texture.normal_scale;
-    let normal = unit(select(-slope, slope, surface.front) + surface.shading_normal * max(local.z, 1e-3));
+    let normal = unit_of_any_size(select(-slope, slope, surface.front) + surface.shading_normal * max(local.z, 1e-3));
     shading.normal = select(shading.normal, normal, slot == SLOT_NORMAL);
     shading.coat_normal = select(normal, shading.coat_normal, slot == SLOT_NORMAL);
   }
@@ -73,6 +73,14 @@ fn coverage(shading: Shading) -> f32 {
 fn emitted(material: Material, front: bool) -> vec3f {
   let emission = select(vec3f(), material.emission, front | has(material.flags, MATERIAL_EMITS_BOTH_SIDES));
   return select(emission, material.color, has(material.flags, MATERIAL_UNLIT));
+}
+
+// Basic radiance over radiance, inside a solid material or with 0 in empty space.
+fn basic_share(medium: u32) -> f32 {
+  if HAS_SPECULAR && medium != 0u {
+    return 1.0 / square(load_finish(medium + MATERIAL_ROWS).ior);
+  }
+  return 1.0;
 }
 
 // The share of light that crosses `distance` of a solid material (Beer's law).

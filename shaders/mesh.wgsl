@@ -6,7 +6,7 @@ fn mesh_surface(address: u32, ray: Ray, triangle: u32, surface: ptr<function, Su
   let a = load_vertex(corners.x);
   let b = load_vertex(corners.y);
   let c = load_vertex(corners.z);
-  let local_ray = mesh_ray(instance.to_mesh, ray.origin, ray.direction);
+  let local_ray = mesh_ray(instance, ray.origin, ray.direction);
   let raw = max(abs(cross_triangle(local_ray, a.position, b.position, c.position).weights), vec3f(TINY));
   let weights = raw * (1.0 / (raw.x + raw.y + raw.z));
   let edges = Edges(b.position - a.position, c.position - a.position);
@@ -32,7 +32,10 @@ fn mesh_surface(address: u32, ray: Ray, triangle: u32, surface: ptr<function, Su
     let lift = normal_a * (weights.x * dot3(a.position - point, normal_a))
       + normal_b * (weights.y * dot3(b.position - point, normal_b))
       + normal_c * (weights.z * dot3(c.position - point, normal_c));
-    surface.bulge = dot3(transform_vector(instance.to_world, lift), surface.normal);
+    // Normals that lean by more than about 30 degrees smooth over a corner, and describe no curved surface.
+    let agreement = min(min(dot3(normal_a, face), dot3(normal_b, face)), dot3(normal_c, face));
+    let roundness = clamp((agreement - 0.85) * 12.5, 0.0, 1.0);
+    surface.bulge = dot3(transform_vector(instance.to_world, lift), surface.normal) * roundness;
   }
 }
 

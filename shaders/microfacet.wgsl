@@ -38,7 +38,8 @@ fn ggx_density(normal: vec3f, facet: vec3f, alpha: f32) -> f32 {
 
 // Smith's masking G1, and height-correlated masking and shadowing G2, each over `cos_o` (Heitz 2014,
 // "Understanding the Masking-Shadowing Function", equations 72 and 99).
-fn ggx_visibility(cos_o: f32, cos_i: f32, alpha: f32) -> vec2f {
+fn ggx_visibility(rounded_cos_o: f32, cos_i: f32, alpha: f32) -> vec2f {
+  let cos_o = max(rounded_cos_o, 0.0);
   let cosines = vec2f(cos_o, cos_i);
   let roots = sqrt(alpha * alpha + (1.0 - alpha * alpha) * cosines * cosines);
   return vec2f(2.0, 2.0 * cos_i) / max(vec2f(cos_o + roots.x, cos_i * roots.x + cos_o * roots.y), vec2f(1e-12));
@@ -69,7 +70,7 @@ fn sheen_brdf(normal: vec3f, wo: vec3f, wi: vec3f, roughness: f32) -> f32 {
   // The floor is a row of the albedo table, which cannot follow a sharper lobe.
   let exponent = 1.0 / square(max(roughness, 3.0 / f32(ALBEDO_STEPS - 1u)));
   let sine_squared = min(length_squared(cross3(normal, unit(wo + wi))), 1.0);
-  let cos_o = dot3(normal, wo);
+  let cos_o = max(dot3(normal, wo), 0.0);
   let cos_i = dot3(normal, wi);
   return (2.0 + exponent) * power(sine_squared, 0.5 * exponent) / (8.0 * PI * max(cos_o + cos_i - cos_o * cos_i, 1e-6));
 }

@@ -18,6 +18,9 @@ override HAS_LIGHTS: bool;
 override HAS_LOOKUP_LAMPS: bool;
 override HAS_SKY_IMAGE: bool;
 override HAS_CATCHER: bool;
+override HAS_SINGLE_SIDED: bool;
+override HAS_CUTAWAY: bool;
+override HAS_OVERLAPPING_LAMPS: bool;
 
 struct Camera {
   position: vec3f,
@@ -71,6 +74,14 @@ struct Params {
   // The cap on indirect light, or 0.
   clamp: f32,
   view: u32,
+  // For each row of `lights`, a word: the list of lamps that overlap the one that starts there, or 0.
+  lamp_overlaps: u32,
+  // The material of the solid that the camera is in, or 0.
+  camera_medium: u32,
+  // A sample below this counts as 0.
+  least_light: f32,
+  // Not 0 while the host surveys what the camera sees through: see cutaway.wgsl.
+  survey_layer: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -4,8 +4,12 @@ fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sh
   var gathered = Gathered();
   let emission = emitted(shading.material, surface.front);
   if largest(emission) > 0.0 {
-    let light = path.throughput * emission * lamp_weight(path, hit, surface.object);
+    let light = path.throughput * weighted_emission(path, hit, surface, emission) * basic_share(path.medium);
     gathered.light = vec4f(capped(light, path.bounces), 0.0);
+  }
+  if HAS_CUTAWAY && is_cut_away(hit, surface) {
+    path.ray.after = hit;
+    return gathered;
   }
 
   let bsdf = bsdf_at(shading, surface, -path.ray.direction);
@@ -50,7 +54,7 @@ fn receiving_normal(bsdf: Bsdf) -> vec3f {
 const FAINT_SHARE = 0.02f;
 
 fn shadow_roulette(path: ptr<function, Path>, share: vec3f) -> f32 {
-  let chance = largest(share) * path.refraction_gain * (1.0 / FAINT_SHARE);
+  let chance = largest(share) * (1.0 / FAINT_SHARE);
   // A cap would cut what the survivors gain.
   if (path.bounces == 0u) | (chance >= 1.0) | (params.clamp > 0.0) {
     return 1.0;
@@ -68,7 +72,7 @@ fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shad
   if HAS_SPECULAR {
     let medium = select(path.medium, medium_beyond(path, surface, bsdf), transmitted);
     if (medium != 0u) & (light.distance < DISTANT) {
-      color *= survives_medium(medium, light.distance);
+      color *= survives_medium(medium, light.distance) * basic_share(medium);
     }
   }
   return shadow_toward(light, surface, transmitted, capped(color, path.bounces + 1u), path.slot);
@@ -81,7 +85,7 @@ fn survives_roulette(path: ptr<function, Path>, bsdf: Bsdf, u: ptr<function, f32
   let with_lights = select(0.25, 1.25, params.light_count > 16u);
   let rise = select(0.06, with_lights, HAS_LIGHTS & (bsdf.facet_chance < 0.5));
   let spared = min(f32(bitcast<i32>(path.bounces)) * rise - 0.25, 1.0);
-  let weight = largest(path.throughput * bsdf.albedo) * path.refraction_gain;
+  let weight = largest(path.throughput * bsdf.albedo);
   if weight < spared {
     let chance = weight / spared;
     path.throughput *= 1.0 / max(chance, 1e-20);
@@ -105,7 +109,6 @@ fn scatter(path: ptr<function, Path>, hit: Hit, surface: Surface, bsdf: Bsdf) {
       return;
     }
     path.medium = medium_beyond(path, surface, bsdf);
-    path.refraction_gain *= select(square(bsdf.facets.eta), 1.0, bsdf.facets.thin);
   }
   path.ray = new_ray(departure(surface, sample.wi, sample.transmitted), sample.wi, FAR);
   path.normal = receiving_normal(bsdf);
@@ -113,24 +116,28 @@ fn scatter(path: ptr<function, Path>, hit: Hit, surface: Surface, bsdf: Bsdf) {
   path.bounces += 1u;
 }
 
-// The share of a lamp's light that is counted where a path hits it. Shadow rays bring the rest.
-fn lamp_weight(path: ptr<function, Path>, hit: Hit, object: Object) -> f32 {
-  if !HAS_LIGHTS | (object.light == 0u) | (path.density == 0.0) {
-    return 1.0;
+// The part of a lamp's emission that is counted where a path hits it. Shadow rays bring the rest.
+fn weighted_emission(path: ptr<function, Path>, hit: Hit, surface: Surface, emission: vec3f) -> vec3f {
+  let object = surface.object;
+  if !HAS_LIGHTS | (object.light == 0u) | ((path.density == 0.0) & !HAS_OVERLAPPING_LAMPS) {
+    return emission;
   }
   var address = object.light;
   if HAS_MESHES && has(object.flags, OBJECT_MESH) {
     address = heap_word(object.light, hit.triangle);
   }
   if address == 0u {
-    return 1.0;
+    return emission;
   }
-  let light = load_light(address);
+  let foremost = foremost_lamp(address, surface.position, path.ray.direction);
+  let light = load_light(foremost);
   let density = lamp_density(light, path.ray.origin, path.ray.direction, hit.distance);
-  return mis_weight(path.density, density * pick_chance(light.trail, path.ray.origin, path.normal));
+  let weight = mis_weight(path.density, density * pick_chance(light.trail, path.ray.origin, path.normal));
+  let is_covered = HAS_OVERLAPPING_LAMPS & (foremost != address) & !has(object.flags, OBJECT_MAPPED);
+  return select(emission, light.emission, is_covered) * weight;
 }
 
-// The same for the sky.
+// The share of the sky's light that is counted where a path escapes.
 fn sky_weight(path: Path) -> f32 {
   if (HAS_SKY_IMAGE & HAS_LIGHTS) && (params.sky.light != 0u) & (path.density > 0.0) {
     let chance = pick_chance(load_light(params.sky.light).trail, path.ray.origin, path.normal);

@@ -4,6 +4,10 @@
 // Bounds the rounding in a position and in a test against it, relative to the coordinates involved.
 const ROUNDING = 1.0f / 1048576.0;
 
+// Surfaces in one place would take turns at random, as rounding decides. So the distance to a hit is scaled by a depth
+// bias of 1 plus up to three of these steps: a lamp then hides what it is flush with, and a front hides a back.
+const DEPTH_BIAS_STEP = 4.0 * ROUNDING;
+
 fn new_ray(origin: vec3f, direction: vec3f, far: f32) -> Ray {
   return Ray(origin, far, direction, Hit(0.0, NOTHING, NOTHING));
 }
@@ -48,13 +52,16 @@ struct Slabs {
   // 4, 2 and 1 where the ray falls along x, y and z.
   octant: u32,
   near_shift: vec3f,
+  // Boxes that end before this distance hold only hits that the ray has passed already.
+  start: f32,
   far_shift: vec3f,
 }
 
-fn slabs_of(origin: vec3f, direction: vec3f) -> Slabs {
+fn slabs_of(origin: vec3f, direction: vec3f, after: f32) -> Slabs {
   let least = largest(abs(direction)) * 1e-18;
   let scale = 1.0 / select(direction, vec3f(least), abs(direction) < vec3f(least));
   let margin = abs(scale) * (largest(abs(origin)) * ROUNDING);
   let falls = select(vec3u(), vec3u(4u, 2u, 1u), scale < vec3f());
-  return Slabs(scale, falls.x | falls.y | falls.z, -origin * scale - margin, -origin * scale + margin);
+  let start = after * (1.0 - 256.0 * ROUNDING);
+  return Slabs(scale, falls.x | falls.y | falls.z, -origin * scale - margin, start, -origin * scale + margin);
 }

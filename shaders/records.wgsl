@@ -10,6 +10,8 @@ const OBJECT_OPAQUE = 2u;
 const OBJECT_MAPPED = 4u;
 // Its material is a colour and no more. The CPU shades such hits together, as they skip most of the code.
 const OBJECT_MATTE = 8u;
+// The camera looks in through its back, so light may enter there too: see cutaway.wgsl.
+const OBJECT_CUT_AWAY = 16u;
 
 // Something that a ray can hit. A `Shape` follows it, or an `Instance` if it is a mesh.
 struct Object {
@@ -29,7 +31,10 @@ struct Shape {
   kind: u32,
   // The gradients of the texture coordinates over a flat shape.
   u_gradient: vec3f,
+  // The depth bias of each side: see ray.wgsl.
+  front_bias: f32,
   v_gradient: vec3f,
+  back_bias: f32,
 }
 
 // Follows a flat `Shape`: the steps that raise each texture coordinate by 1.
@@ -48,7 +53,9 @@ struct Transform {
 struct Instance {
   to_mesh: Transform,
   to_world: Transform,
-  // A row for each triangle, with three vertex indices.
+  // The depth bias of the front and of the back: see ray.wgsl.
+  bias: vec2f,
+  // A row for each triangle: three vertex indices, and 1 if it may be cut away.
   triangles: u32,
   // A `Vertex` for each.
   vertices: u32,

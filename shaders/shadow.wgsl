@@ -28,6 +28,9 @@ fn dim_shadow(shadow: ptr<function, Shadow>, hit: Hit, passed: vec3f) {
 }
 
 fn transmittance(ray: Ray, hit: Hit, surface: Surface, as_made: Shading) -> vec3f {
+  if HAS_CUTAWAY && is_cut_away(hit, surface) {
+    return vec3f(1.0);
+  }
   var shading = as_made;
   var inside = vec3f(1.0);
   if INTEGRATOR == INTEGRATOR_WHITTED {

@@ -19,12 +19,18 @@ fn hit_shape(shape: Shape, ray: Ray) -> f32 {
     if shape.kind == SHAPE_DISK {
       distance = select(MISS, distance, is_on_disk(shape, ray.origin + ray.direction * distance));
     }
+    distance *= depth_bias(shape, ray.direction);
   } else if shape.kind == SHAPE_PLANE {
-    distance = hit_plane(shape, ray.origin, ray.direction);
+    distance = hit_plane(shape, ray.origin, ray.direction) * depth_bias(shape, ray.direction);
   } else if HAS_GLOBES {
     distance = hit_globe(shape, ray.origin, ray.direction, ray.after.distance);
   }
   return distance;
+}
+
+// That of the side of a flat shape which a ray meets. A sphere has no normal, and gets its front's.
+fn depth_bias(shape: Shape, direction: vec3f) -> f32 {
+  return select(shape.front_bias, shape.back_bias, dot3(shape.normal, direction) > 0.0);
 }
 
 // A point on a shape.
@@ -36,9 +42,10 @@ struct Spot {
   normal: vec3f,
 }
 
-// Moves a point that is nearly on the shape onto it.
-fn shape_spot(address: u32, point: vec3f) -> Spot {
+// Where a ray has hit a shape, without the depth bias, and moved onto the shape.
+fn shape_spot(address: u32, ray: Ray, distance: f32) -> Spot {
   let shape = load_shape(address);
+  let point = ray.origin + ray.direction * (distance * (2.0 - depth_bias(shape, ray.direction)));
   var spot = Spot();
   if shape.kind == SHAPE_SPHERE {
     spot = sphere_spot(shape, point);

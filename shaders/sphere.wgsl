@@ -1,4 +1,5 @@
 // A sphere: `point` is the centre, and `size` the radius, negative if the inside is the front.
+// Its `front_bias` is always the outside's.
 
 // Measures from the ray's closest approach, which stays precise for small, distant spheres (Haines et al.
 // 2019, "Precision Improvements for Ray/Sphere Intersection").
@@ -7,7 +8,8 @@ fn hit_sphere(sphere: Shape, origin: vec3f, direction: vec3f, near: f32) -> f32 
   let closest = dot3(to_center, direction);
   let half_chord_squared = square(sphere.size) - length_squared(to_center - direction * closest);
   let half_chord = root(half_chord_squared);
-  let distance = select(closest + half_chord, closest - half_chord, closest - half_chord > near);
+  let entry = (closest - half_chord) * sphere.front_bias;
+  let distance = select((closest + half_chord) * sphere.back_bias, entry, entry > near);
   return select(MISS, distance, half_chord_squared > 0.0);
 }
 

@@ -32,7 +32,8 @@ const STAGE_REVISIT = 2u;
 
 struct Path {
   ray: Ray,
-  // The share of the light along `ray` that reaches the pixel.
+  // The share of the light along `ray` that reaches the pixel. That light is basic radiance, radiance over the
+  // square of the index of refraction, which a refraction leaves as it is (Veach 1997, section 7.B).
   throughput: vec3f,
   stage: u32,
   // What MIS needs of the last bounce: the normal that picked a light there, and the density with which
@@ -46,8 +47,6 @@ struct Path {
   bounces: u32,
   // The material of the solid that `ray` runs through.
   medium: u32,
-  // Undoes the change in radiance at refractions, which should not sway Russian roulette.
-  refraction_gain: f32,
   // Whitted's place in the list of lights in the upper half, and its count of parked branches in the lower.
   progress: u32,
   // Tells apart the paths in flight. Each has `BRANCH_STACK` branches of work memory from row 0.

@@ -16,7 +16,10 @@ fn start_path(position: u32, sample: u32, slot: u32) -> Path {
   path.slot = slot;
   path.stage = STAGE_TRACE;
   path.throughput = vec3f(1.0);
-  path.refraction_gain = 1.0;
+  if (INTEGRATOR == INTEGRATOR_PATH) & (params.camera_medium != 0u) {
+    path.medium = params.camera_medium;
+    path.throughput = vec3f(1.0 / basic_share(path.medium));
+  }
   var jitter = vec2f(0.5);
   var lens = vec2f();
   if params.view < VIEW_DEPTH {
@@ -35,6 +38,10 @@ fn escape(path: ptr<function, Path>) -> vec4f {
   var light = backdrop(*path);
   if INTEGRATOR == INTEGRATOR_VIEW {
     light = vec4f(view_of_sky(light.xyz), light.w);
+  }
+  if is_surveying() {
+    path.stage = STAGE_DONE;
+    return vec4f();
   }
   resume_branch(path);
   return light;
@@ -57,15 +64,16 @@ fn shade_surface(path: ptr<function, Path>, hit: Hit, surface: Surface, shading:
     path.throughput *= survives_medium(path.medium, hit.distance - path.ray.after.distance);
   }
   var gathered = Gathered();
-  if is_absent(path, hit, surface, shading) {
+  if is_surveying() {
+    gathered.light = survey_surface(path, hit, surface, shading);
+  } else if is_absent(path, hit, surface, shading) {
     path.ray.after = hit;
   } else if INTEGRATOR == INTEGRATOR_PATH {
     gathered = shade_path(path, hit, surface, shading);
   } else if INTEGRATOR == INTEGRATOR_WHITTED {
     gathered = shade_whitted(path, hit, surface, shading);
   } else {
-    gathered.light = vec4f(view_of_surface(path.ray, hit, surface, shading), 0.0);
-    path.stage = STAGE_DONE;
+    gathered.light = vec4f(shade_view(path, surface, shading), 0.0);
   }
   return gathered;
 }
@@ -76,9 +84,14 @@ fn is_absent(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sha
   let hidden = (has(flags, MATERIAL_HIDES_BACK) & !surface.front)
     | (has(flags, MATERIAL_CATCHES_SHADOWS) & ((INTEGRATOR != INTEGRATOR_PATH) | !surface.front));
   var absent = hidden & (path.bounces == 0u);
+  if HAS_CUTAWAY & (INTEGRATOR != INTEGRATOR_PATH) {
+    absent |= is_cut_away(hit, surface);
+  }
   if HAS_SEE_THROUGH && (path.stage == STAGE_TRACE) & has(flags, MATERIAL_MASKED | MATERIAL_BLENDED) {
     let place = hash(hash(surface.object.number + path.dimension * 0x9e3779b9u) + hit.triangle) + path.bounces;
-    absent |= fraction_of(hash(hash(hash(path.key + path.sample) ^ place) + path.progress)) >= coverage(shading);
+    let random = fraction_of(hash(hash(hash(path.key + path.sample) ^ place) + path.progress));
+    // A pass of one ray a pixel shows what is at least half there.
+    absent |= select(random, 0.5 * BELOW_ONE, params.view >= VIEW_DEPTH) >= coverage(shading);
   }
   return absent;
 }
@@ -90,9 +103,11 @@ fn medium_beyond(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> u32
 
 // Adds in a compensated sum (Kahan 1965), which stays exact over millions of samples.
 fn add_sample(pixel: ptr<function, Pixel>, sample: vec4f) {
-  // Keeping only 2^-49 to 2^100 keeps subnormals, overflow and NaN out of the totals.
-  let size = bitcast<vec4u>(sample) & vec4u(0x7fffffffu);
-  let light = select(vec4f(), sample, (size > vec4u(0x27000000u)) & (size < vec4u(0x71800000u)));
+  // Subnormals and NaN stay out of the totals, and a ceiling of 2^100 keeps them finite. Floats order as their bits do.
+  let bits = bitcast<vec4u>(sample);
+  let size = bits & vec4u(0x7fffffffu);
+  let counts = (size > vec4u(bitcast<u32>(params.least_light))) & (size <= vec4u(0x7f800000u));
+  let light = bitcast<vec4f>(select(vec4u(), (bits ^ size) | min(size, vec4u(0x71800000u)), counts));
   let addend = light.xyz - pixel.excess;
   let sum = pixel.sum.xyz + addend;
   pixel.excess = (sum - pixel.sum.xyz) - addend;

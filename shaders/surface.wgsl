@@ -32,7 +32,7 @@ fn surface_at(ray: Ray, hit: Hit) -> Surface {
   if HAS_MESHES && has(surface.object.flags, OBJECT_MESH) {
     mesh_surface(hit.object + OBJECT_ROWS, ray, hit.triangle, &surface);
   } else {
-    let spot = shape_spot(hit.object + OBJECT_ROWS, ray.origin + ray.direction * hit.distance);
+    let spot = shape_spot(hit.object + OBJECT_ROWS, ray, hit.distance);
     surface.position = spot.position;
     surface.clearance = spot.clearance;
     surface.normal = spot.normal;
@@ -59,23 +59,31 @@ fn viewpoint(surface: Surface) -> vec3f {
 }
 
 // Where a ray starts. One that skims a smooth mesh starts from the bulge, or the flat triangles would
-// shadow it. A reflection that still points into the surface meets it again, so no light leaks or is lost.
+// shadow it. A reflection that points further into the surface meets it again, so no light leaks or is lost.
 fn departure(surface: Surface, direction: vec3f, transmitted: bool) -> vec3f {
   var height = surface.clearance;
   if HAS_MESHES {
-    height += max(surface.bulge, 0.0) * clamp(1.0 - 8.0 * dot3(surface.normal, direction), 0.0, 1.0);
+    let cosine = dot3(surface.normal, direction);
+    height += max(surface.bulge, 0.0) * select(0.0, clamp(1.0 - 8.0 * cosine, 0.0, 1.0), cosine > -0.2);
   }
   return surface.position + surface.normal * select(height, -surface.clearance, transmitted);
 }
 
 // Tilts a shading normal until the mirror image of `toward_eye` clears the true surface, which would
 // otherwise show as a black fringe (Keller et al. 2017, "The Iray Light Transport Simulation and
-// Rendering System", appendix A.3).
+// Rendering System", appendix A.3). The result faces the eye, which every lobe relies on.
 fn visible_normal(shading_normal: vec3f, normal: vec3f, toward_eye: vec3f) -> vec3f {
-  let reflected = mirror(toward_eye, shading_normal);
+  // A normal map on a smooth mesh can tip a normal below the surface. It would mirror as its opposite does, and pass.
+  let rise = dot3(normal, shading_normal);
+  var above = shading_normal;
+  if rise < 1e-3 {
+    above = unit(shading_normal + normal * (1e-3 - rise));
+  }
+  let reflected = mirror(toward_eye, above);
   let shortfall = min(0.9 * dot3(normal, toward_eye), 0.01) - dot3(normal, reflected);
   if shortfall > 0.0 {
-    return unit(toward_eye + unit(reflected + normal * shortfall));
+    // At a grazing angle the first two terms all but cancel.
+    return unit(toward_eye + unit(reflected + normal * shortfall) + normal * 1e-4);
   }
-  return shading_normal;
+  return above;
 }

@@ -7,16 +7,19 @@ struct MeshRay {
   axis: u32,
   // Not of unit length, so that distances are the world's.
   direction: vec3f,
-  shear: vec3f,
+  // In z and w, what turns a depth into a distance where a triangle's weights are positive, and negative.
+  shear: vec4f,
 }
 
-fn mesh_ray(to_mesh: Transform, origin: vec3f, direction: vec3f) -> MeshRay {
-  let along = transform_vector(to_mesh, direction);
+fn mesh_ray(instance: Instance, origin: vec3f, direction: vec3f) -> MeshRay {
+  let along = transform_vector(instance.to_mesh, direction);
   let size = abs(along);
   let axis = select(select(2u, 1u, size.y > size.z), 0u, size.x > max(size.y, size.z));
   let turned = axis_last(along, axis);
   let scale = 1.0 / turned.z;
-  return MeshRay(transform_point(to_mesh, origin), axis, along, vec3f(turned.xy * scale, scale));
+  // Weights are positive for a triangle that faces along the axis.
+  let bias = select(instance.bias, instance.bias.yx, scale > 0.0);
+  return MeshRay(transform_point(instance.to_mesh, origin), axis, along, vec4f(turned.xy, bias) * scale);
 }
 
 // Rotates the components until `axis` is the last.
@@ -38,7 +41,7 @@ fn cross_triangle(ray: MeshRay, a: vec3f, b: vec3f, c: vec3f) -> Crossing {
 }
 
 // Takes corners relative to the ray's origin, with the ray's axis last.
-fn cross_turned_triangle(shear: vec3f, a: vec3f, b: vec3f, c: vec3f) -> Crossing {
+fn cross_turned_triangle(shear: vec4f, a: vec3f, b: vec3f, c: vec3f) -> Crossing {
   let depth = vec3f(a.z, b.z, c.z);
   let x = vec3f(a.x, b.x, c.x) - depth * shear.x;
   let y = vec3f(a.y, b.y, c.y) - depth * shear.y;
@@ -50,5 +53,6 @@ fn cross_turned_triangle(shear: vec3f, a: vec3f, b: vec3f, c: vec3f) -> Crossing
   let weights = left - right;
   let sum = weights.x + weights.y + weights.z;
   let hit = inside & (abs(sum) > TINY);
-  return Crossing(weights, select(MISS, dot3(weights, depth) * shear.z / select(1.0, sum, hit), hit));
+  let scale = select(shear.z, shear.w, sum < 0.0);
+  return Crossing(weights, select(MISS, dot3(weights, depth) * scale / select(1.0, sum, hit), hit));
 }

@@ -96,18 +96,21 @@ impl Denoiser {
 
     /// Denoises an image, alpha included, guided by its albedo and normal passes.
     ///
-    /// The guides are taken to be free of noise.
+    /// The guides may be noisy too, as with depth of field. They are denoised first, as the library's manual asks.
     pub fn denoise(&self, image: &Image, albedo: &Image, normal: &Image) -> Result<Image> {
         let (width, height) = (image.width as usize, image.height as usize);
         if [image, albedo, normal].iter().any(|it| (it.width, it.pixels.len()) != (image.width, width * height)) {
             return Err(Error::Invalid("an image and its guides must have one size".into()));
         }
-        let mut pixels = image.pixels.clone();
-        self.filter(&mut pixels, albedo, normal)?;
+        let [mut pixels, mut albedo, mut normal] = [image, albedo, normal].map(|it| it.pixels.clone());
+        self.filter(width, c"albedo", &mut albedo, &[])?;
+        self.filter(width, c"normal", &mut normal, &[])?;
+        let guides = [(c"albedo", &*albedo), (c"normal", &*normal)];
+        self.filter(width, c"color", &mut pixels, &guides)?;
         if !image.is_opaque() {
             // A caught shadow is all in the alpha.
             let mut alphas: Vec<_> = image.pixels.iter().map(|pixel| [pixel[3]; 4]).collect();
-            self.filter(&mut alphas, albedo, normal)?;
+            self.filter(width, c"color", &mut alphas, &guides)?;
             for (index, (pixel, alpha)) in pixels.iter_mut().zip(alphas).enumerate() {
                 // What is wholly clear or opaque stays exactly so.
                 match even_alpha(image, (index % width) as u32, (index / width) as u32) {
@@ -120,23 +123,28 @@ impl Denoiser {
         Ok(Image { pixels, ..*image })
     }
 
-    /// Denoises red, green and blue in place. All three images have the size of `albedo`.
-    fn filter(&self, color: &mut [[f32; 4]], albedo: &Image, normal: &Image) -> Result<()> {
-        let (api, width, height) = (&self.api, albedo.width as usize, albedo.height as usize);
-        let color = color.as_mut_ptr();
-        let [albedo, normal] = [albedo, normal].map(|guide| guide.pixels.as_ptr().cast_mut());
+    /// Denoises the first three channels of the input called `name`, in place. The guides have as many pixels.
+    fn filter(
+        &self,
+        width: usize,
+        name: &CStr,
+        pixels: &mut [[f32; 4]],
+        guides: &[(&CStr, &[[f32; 4]])],
+    ) -> Result<()> {
+        let (api, height, is_color) = (&self.api, pixels.len() / width.max(1), !guides.is_empty());
+        let pixels = pixels.as_mut_ptr();
+        let guides = guides.iter().map(|&(name, guide)| (name, guide.as_ptr().cast_mut()));
         // SAFETY: each image has `width * height` pixels and outlives the filter, which writes only to `output`.
         // The library allows that to be an input too.
         unsafe {
             let filter = (api.oidnNewFilter)(self.device, c"RT".as_ptr());
             if !filter.is_null() {
-                for (name, pixels) in [(c"color", color), (c"albedo", albedo), (c"normal", normal), (c"output", color)]
-                {
+                for (name, pixels) in guides.chain([(name, pixels), (c"output", pixels)]) {
                     let (name, pixels, stride) = (name.as_ptr(), pixels.cast(), size_of::<[f32; 4]>());
                     (api.oidnSetSharedFilterImage)(filter, name, pixels, FORMAT_FLOAT3, width, height, 0, stride, 0);
                 }
-                (api.oidnSetFilterBool)(filter, c"hdr".as_ptr(), true);
-                (api.oidnSetFilterBool)(filter, c"cleanAux".as_ptr(), true);
+                (api.oidnSetFilterBool)(filter, c"hdr".as_ptr(), is_color);
+                (api.oidnSetFilterBool)(filter, c"cleanAux".as_ptr(), is_color);
                 (api.oidnCommitFilter)(filter);
                 (api.oidnExecuteFilter)(filter);
                 (api.oidnReleaseFilter)(filter);

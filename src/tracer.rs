@@ -1,6 +1,6 @@
 //! The one interface that both backends implement.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::time::Duration;
 
 use crate::Result;
@@ -17,6 +17,11 @@ pub trait Tracer: Send {
     /// After a stop or an error, each pixel holds exactly its first `count` samples.
     fn trace(&mut self, scene: &Packed, pixels: &mut [Pixel], timings: &mut Timings, observer: Observer)
     -> Result<u64>;
+
+    /// Takes note that some rows of the heap have changed. No tree depends on them.
+    fn update(&mut self, _scene: &Packed, _rows: Range<usize>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Where a renderer's time has gone. `kernel` and `readback` grow with each render.

@@ -11,11 +11,14 @@ struct Batch {
   pixel_count: u32,
   // The steps that each invocation may start a ray within.
   step_budget: u32,
+  // The steps at which it pauses a ray that is still under way.
+  step_limit: u32,
   // Whether an earlier dispatch has parked paths.
   resumed: u32,
-  // Where the pixels and the parked paths start in work memory.
+  // Where the pixels, the parked paths and their paused walks start in work memory.
   pixels: u32,
   parked: u32,
+  paused_walks: u32,
   // A word for the root of the top tree, then one for each mesh's.
   trees: u32,
   // The number 2, where the compiler cannot see it.
@@ -37,7 +40,7 @@ struct Report {
   steps: atomic<u32>,
 }
 
-// A parked path is followed by its shadow, and a row each for its light and its rays so far.
+// A parked path is followed by its shadow, a row for its light, and one for its count of rays and `walk_is_paused`.
 const PARKED_LIGHT = PATH_ROWS + SHADOW_ROWS;
 const PARKED_ROWS = PARKED_LIGHT + 2u;
 
@@ -78,6 +81,7 @@ fn spend_budget(pixel: ptr<function, Pixel>, slot: u32) {
     shadow = restore_shadow(parking + PATH_ROWS);
     light = bitcast<vec4f>(work_row(parking, PARKED_LIGHT));
     sample_rays = work_row(parking, PARKED_LIGHT + 1u).x;
+    walk_is_paused = HAS_LONG_WALKS && work_row(parking, PARKED_LIGHT + 1u).y != 0u;
   }
 
   var rays = 0u;
@@ -89,7 +93,7 @@ fn spend_budget(pixel: ptr<function, Pixel>, slot: u32) {
       if !is_shadow & (path.stage == STAGE_DONE) {
         path = start_path(pixel.position, pixel.count, slot);
       }
-      sample_rays += u32(is_shadow | (path.stage == STAGE_TRACE));
+      sample_rays += u32((is_shadow | (path.stage == STAGE_TRACE)) & !walk_is_paused);
       light += follow_ray(&path, &shadow, is_shadow);
       if (path.stage == STAGE_DONE) & !has_shadow(shadow) {
         add_sample(pixel, light);
@@ -104,7 +108,7 @@ fn spend_budget(pixel: ptr<function, Pixel>, slot: u32) {
     save_path(parking, path);
     save_shadow(parking + PATH_ROWS, shadow);
     set_work_row(parking, PARKED_LIGHT, bitcast<vec4u>(light));
-    set_work_row(parking, PARKED_LIGHT + 1u, vec4u(sample_rays));
+    set_work_row(parking, PARKED_LIGHT + 1u, vec4u(sample_rays, u32(walk_is_paused), 0u, 0u));
     atomicAdd(&report.unfinished, 1u);
   }
   atomicAdd(&report.samples, pixel.count - first_sample);
@@ -125,7 +129,10 @@ fn follow_ray(path: ptr<function, Path>, shadow: ptr<function, Shadow>, is_shado
   }
   var hit = ray.after;
   if is_shadow | (path.stage == STAGE_TRACE) {
-    hit = trace(ray, is_shadow);
+    hit = trace(ray, is_shadow, path.slot);
+  }
+  if HAS_LONG_WALKS && walk_is_paused {
+    return vec4f();
   }
 
   var gathered = Gathered();

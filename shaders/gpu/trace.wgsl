@@ -23,8 +23,15 @@ alias Group = vec2u;
 // A local variable would be zeroed for each ray.
 var<private> stack: array<Group, WALK_STACK>;
 
+// Among enough shapes and triangles, one ray could outlast a dispatch. Its walk then pauses in work memory: three rows,
+// and its stack.
+override HAS_LONG_WALKS: bool;
+const PAUSED_WALK_ROWS = 3u + WALK_STACK / 2u;
+var<private> walk_is_paused: bool;
+
 // The first hit. A shadow ray may get any opaque one in its place. The kernel knows of trees through this alone.
-fn trace(ray: Ray, is_shadow: bool) -> Hit {
+// If the walk pauses, the next call must be for the same ray.
+fn trace(ray: Ray, is_shadow: bool, slot: u32) -> Hit {
   var best = miss_of(ray);
   for (var i = 0u; i < params.loose_count; i++) {
     steps += 1u;
@@ -40,10 +47,31 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
   var instance = NOTHING;
   var instance_height = 0u;
   var local_ray = MeshRay();
-  var slabs = slabs_of(ray.origin, ray.direction);
+  var slabs = slabs_of(ray.origin, ray.direction, ray.after.distance);
   var nodes = Group(heap_word(batch.trees, 0u), 0x80000000u);
   var leaves = Group();
+  let paused = batch.paused_walks + slot * PAUSED_WALK_ROWS;
+  if HAS_LONG_WALKS && walk_is_paused {
+    walk_is_paused = false;
+    let found = work_row(paused, 0u);
+    let place = work_row(paused, 1u);
+    best = Hit(bitcast<f32>(found.x), found.y, found.z);
+    nodes = work_row(paused, 2u).xy;
+    leaves = work_row(paused, 2u).zw;
+    height = place.x;
+    instance = place.y;
+    instance_height = place.z;
+    restore_stack(paused + 3u, height);
+    if HAS_MESHES && instance != NOTHING {
+      local_ray = mesh_ray(load_instance(instance + OBJECT_ROWS), ray.origin, ray.direction);
+      slabs = slabs_of(local_ray.origin, local_ray.direction, ray.after.distance);
+    }
+  }
   loop {
+    if HAS_LONG_WALKS && steps > batch.step_limit {
+      walk_is_paused = true;
+      break;
+    }
     steps += 1u;
     if leaves.y == 0u {
       let bit = firstLeadingBit(nodes.y);
@@ -74,8 +102,8 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
           let placed = load_instance(object + OBJECT_ROWS);
           instance = object;
           instance_height = height;
-          local_ray = mesh_ray(placed.to_mesh, ray.origin, ray.direction);
-          slabs = slabs_of(local_ray.origin, local_ray.direction);
+          local_ray = mesh_ray(placed, ray.origin, ray.direction);
+          slabs = slabs_of(local_ray.origin, local_ray.direction, ray.after.distance);
           nodes = Group(heap_word(batch.trees, 1u + placed.mesh), 0x80000000u);
           leaves = Group();
         } else {
@@ -93,7 +121,7 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
       }
       if HAS_MESHES && (instance != NOTHING) & (height == instance_height) {
         instance = NOTHING;
-        slabs = slabs_of(ray.origin, ray.direction);
+        slabs = slabs_of(ray.origin, ray.direction, ray.after.distance);
       }
       height -= 1u;
       let group = stack[height];
@@ -101,7 +129,27 @@ fn trace(ray: Ray, is_shadow: bool) -> Hit {
       leaves = select(group, Group(), group.y > 0x00ffffffu);
     }
   }
+  if HAS_LONG_WALKS && walk_is_paused {
+    set_work_row(paused, 0u, vec4u(bitcast<u32>(best.distance), best.object, best.triangle, 0u));
+    set_work_row(paused, 1u, vec4u(height, instance, instance_height, 0u));
+    set_work_row(paused, 2u, vec4u(nodes, leaves));
+    save_stack(paused + 3u, height);
+  }
   return best;
+}
+
+fn save_stack(address: u32, height: u32) {
+  for (var i = 0u; i < height; i += 2u) {
+    set_work_row(address + i / 2u, 0u, vec4u(stack[i], stack[i + 1u]));
+  }
+}
+
+fn restore_stack(address: u32, height: u32) {
+  for (var i = 0u; i < height; i += 2u) {
+    let pair = work_row(address + i / 2u, 0u);
+    stack[i] = pair.xy;
+    stack[i + 1u] = pair.zw;
+  }
 }
 
 fn try_triangle(ray: Ray, local_ray: MeshRay, instance: u32, address: u32, best: ptr<function, Hit>) {
@@ -129,8 +177,9 @@ fn visit_node(address: u32, slabs: Slabs, far: f32) -> vec4u {
   let y = near_planes_first(heap_row(address, 3u), slabs.scale.y);
   let z = near_planes_first(heap_row(address, 4u), slabs.scale.z);
   let octant = (slabs.octant ^ 7u) * 0x01010101u;
-  let hits = visit_four(vec3u(x.x, y.x, z.x), vec3u(x.z, y.z, z.z), links.z, scale, near_shift, far_shift, far, octant)
-    | visit_four(vec3u(x.y, y.y, z.y), vec3u(x.w, y.w, z.w), links.w, scale, near_shift, far_shift, far, octant);
+  let span = vec2f(slabs.start, far);
+  let hits = visit_four(vec3u(x.x, y.x, z.x), vec3u(x.z, y.z, z.z), links.z, scale, near_shift, far_shift, span, octant)
+    | visit_four(vec3u(x.y, y.y, z.y), vec3u(x.w, y.w, z.w), links.w, scale, near_shift, far_shift, span, octant);
   return vec4u(links.x, (hits & 0xff000000u) | (head.w >> 24u), links.y, hits & 0x00ffffffu);
 }
 
@@ -140,14 +189,14 @@ fn near_planes_first(planes: vec4u, direction: f32) -> vec4u {
 
 fn visit_four(
   near_planes: vec3u, far_planes: vec3u, children: u32,
-  scale: vec3f, near_shift: vec3f, far_shift: vec3f, far: f32, octant: u32,
+  scale: vec3f, near_shift: vec3f, far_shift: vec3f, span: vec2f, octant: u32,
 ) -> u32 {
   let entry = max(
     max(plane_distances(near_planes.x, scale.x, near_shift.x), plane_distances(near_planes.y, scale.y, near_shift.y)),
-    max(plane_distances(near_planes.z, scale.z, near_shift.z), vec4f(0.0)));
+    max(plane_distances(near_planes.z, scale.z, near_shift.z), span.xxxx));
   let exit = min(
     min(plane_distances(far_planes.x, scale.x, far_shift.x), plane_distances(far_planes.y, scale.y, far_shift.y)),
-    min(plane_distances(far_planes.z, scale.z, far_shift.z), vec4f(far)));
+    min(plane_distances(far_planes.z, scale.z, far_shift.z), span.yyyy));
   // Inner children are numbered 24 to 31, in an order that the ray's octant permutes from far to near.
   let inner = ((children & (children << 1u) & 0x10101010u) >> 4u) * 0xffu;
   let places = bytes_of((children ^ (octant & inner)) & 0x1f1f1f1fu);

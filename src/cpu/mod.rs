@@ -7,6 +7,7 @@ mod tree;
 mod walk;
 mod wavefront;
 
+use std::num::NonZero;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, mpsc};
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use fearless_simd::{Level, Simd, SimdBase};
 
+use self::table::BATCH;
 use self::tree::Forest;
 use self::wavefront::Wavefront;
 use crate::kernel::host::Pixel;
@@ -23,6 +25,8 @@ use crate::{Error, Result, with_simd};
 
 /// A thread takes about this many paths at a time: few enough that all threads finish together.
 const PATHS_PER_CHUNK: u64 = 8192;
+/// Each thread takes over a megabyte, and more than these would only take turns.
+const MOST_THREADS_PER_CORE: usize = 4;
 const STRIP_WIDTH: u32 = 16;
 const TILE_HEIGHT: u32 = 32;
 const REPORT_EVERY: Duration = Duration::from_millis(50);
@@ -51,6 +55,8 @@ impl CpuTracer {
         let start = Instant::now();
         let forest = Forest::new(scene, with_simd!(level, s => lanes(s)))?;
         timings.bvh = start.elapsed();
+        let cores = std::thread::available_parallelism().map_or(threads, NonZero::get);
+        let threads = threads.min(MOST_THREADS_PER_CORE * cores);
         Ok(Self { level, threads, forest, wavefronts: Vec::new() })
     }
 }
@@ -69,7 +75,7 @@ impl Tracer for CpuTracer {
             strips.iter().flat_map(|strip| &**strip).map(|pixel| u64::from(pixel.goal - pixel.count)).sum();
         let fair_share = strips.len().div_ceil(self.threads);
         let chunk_size = ((PATHS_PER_CHUNK * strips.len() as u64 / paths.max(1)) as usize).min(fair_share).max(1);
-        let threads = self.threads.min(strips.len().div_ceil(chunk_size));
+        let threads = self.threads.min(strips.len().div_ceil(chunk_size)).min(paths.div_ceil(BATCH as u64) as usize);
         self.wavefronts.resize_with(threads.max(self.wavefronts.len()), || Wavefront::new(scene));
         let job = Job {
             chunks: Mutex::new(strips.chunks_mut(chunk_size)),

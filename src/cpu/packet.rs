@@ -59,7 +59,7 @@ fn frustum_of<S: Simd>(
     origin: [S::f32s; 3],
     direction: [S::f32s; 3],
 ) -> Option<[Interval; 3]> {
-    let slabs = lanes::slabs_of(s, globals, splat_bool(s, true), origin, direction);
+    let slabs = lanes::slabs_of(s, globals, splat_bool(s, true), origin, direction, splat_f32(s, 0.0));
     if slabs.octant.simd_ne(slabs.octant[0]).any_true() {
         return None;
     }
@@ -179,8 +179,8 @@ fn test_triangles<S: Simd>(s: S, packet: &mut Packet<S>, frustum: &[Interval; 3]
 #[simd]
 fn enter_instance<S: Simd>(s: S, packet: &mut Packet<S>, link: Link) -> Option<()> {
     let (globals, (object, root)) = (packet.globals, packet.forest.instances[link.index()]);
-    let to_mesh = lanes::Instance::read(&Same(s, globals.memory.record(object + host::OBJECT_ROWS))).to_mesh;
-    let local = lanes::mesh_ray(s, globals, splat_bool(s, true), &to_mesh, packet.ray.origin, packet.ray.direction);
+    let instance = lanes::Instance::read(&Same(s, globals.memory.record(object + host::OBJECT_ROWS)));
+    let local = lanes::mesh_ray(s, globals, splat_bool(s, true), &instance, packet.ray.origin, packet.ray.direction);
     if local.axis.simd_ne(local.axis[0]).any_true() {
         return None;
     }

@@ -5,6 +5,7 @@ mod part;
 
 use rayon::prelude::*;
 
+pub(crate) use noise::{Caution, visible_gap};
 pub use part::Part;
 
 use crate::image::Image;

@@ -19,6 +19,15 @@ use crate::kernel::host::Pixel;
 /// No tile is called clean with fewer samples.
 const FEWEST_SAMPLES: u32 = 16;
 
+/// What keeps a tile going although its pixels hold still. Neither applies to a tile that shows only the sky.
+#[derive(Default)]
+pub struct Caution {
+    /// Whether each pixel of the film shows a surface. A tile that does, and has seen no light, is not called clean.
+    pub covered: Vec<bool>,
+    /// The paths that such a tile needs in all, to meet the rare ones that bring some of the scene's light.
+    pub fewest_paths: u32,
+}
+
 impl Film {
     /// After [`crate::Stop::Noise`], the share of its pixels whose tiles have not been found to be within `level`.
     pub fn share_noisier_than(&self, level: f32, look: &Look) -> f64 {
@@ -38,7 +47,7 @@ impl Film {
     /// Doubles the goal of each tile that is noisier than `level`, up to `cap`. Each pixel must be at its goal.
     ///
     /// Returns a guess at the paths that this round and the later ones will take, which is 0 once the film is done.
-    pub(crate) fn plan_round(&mut self, level: f32, cap: u32, look: &Look) -> u64 {
+    pub(crate) fn plan_round(&mut self, level: f32, cap: u32, look: &Look, caution: &Caution) -> u64 {
         // A tile that is behind the others was clean in an earlier round.
         let (gain, latest) = (look.gain(), self.most_samples());
         self.noise = Some(level);
@@ -48,15 +57,19 @@ impl Film {
         }
         let goal = (2 * latest).max(FEWEST_SAMPLES / 2).min(cap);
         let bands = || self.region.bands(self.part);
-        let bands = (Vec::from_iter(bands()), cut(&mut self.pixels, bands()), cut(&mut self.halfway, bands()));
-        let plan_band = |(band, pixels, halfway): (Band, &mut [Pixel], &mut [[f32; 4]])| {
+        let starts = bands().scan(0, |next, band| Some((band, std::mem::replace(next, *next + band.area()))));
+        let bands = (Vec::from_iter(starts), cut(&mut self.pixels, bands()), cut(&mut self.halfway, bands()));
+        let plan_band = |((band, start), pixels, halfway): ((Band, usize), &mut [Pixel], &mut [[f32; 4]])| {
             let mut expected = 0;
             for tile in Tile::across(band) {
                 if pixels[tile.columns.start].count < latest {
                     continue;
                 }
                 let excess = tile.excess(pixels, halfway, level, gain);
-                if excess > 1.0 {
+                let covered = || tile.indices().filter(|index| caution.covered.get(start + index) == Some(&true));
+                let is_early = (latest as usize) * TILE * TILE < caution.fewest_paths as usize;
+                let is_unlit = || covered().all(|index| pixels[index].sum[..3] == [0.0; 3]);
+                if excess > 1.0 || covered().next().is_some() && (is_early || is_unlit()) {
                     for index in tile.indices() {
                         (halfway[index], pixels[index].goal) = (mean(&pixels[index]), goal);
                     }
@@ -105,6 +118,11 @@ impl Tile {
         let half = count.next_power_of_two() / 2;
         self.indices().map(squared_error).sum::<f32>() / self.area() as f32 * (half as f32 / (count - half) as f32)
     }
+}
+
+/// How far apart two greys are, on the scale of the noise level.
+pub fn visible_gap(one: f32, other: f32, look: &Look) -> f32 {
+    (seen([one; 4], look.gain()).x - seen([other; 4], look.gain()).x).abs()
 }
 
 /// A pixel on a scale whose steps are about equally visible. Up to white, its slope is close to that of sRGB.

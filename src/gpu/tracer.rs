@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,15 +12,15 @@ use super::schedule::{Ending, Job, Kernel, Schedule, Tally};
 use super::workspace::Workspace;
 use super::{Gpu, tree};
 use crate::Result;
-use crate::kernel::host::Pixel;
+use crate::kernel::host::{Overrides, Pixel};
 use crate::pack::Packed;
 use crate::tracer::{Observer, Timings, Tracer};
 
 pub struct GpuTracer {
     gpu: Arc<Gpu>,
     workspace: Workspace,
-    /// By integrator, since passes have their own.
-    kernels: HashMap<u32, Kernel>,
+    /// Passes have their own, and so has a view into a cutaway.
+    kernels: HashMap<Overrides, Kernel>,
 }
 
 impl GpuTracer {
@@ -29,7 +30,7 @@ impl GpuTracer {
         timings.bvh = start.elapsed();
         let turn = gpu.context.take_turn();
         let mut workspace = Workspace::new(&gpu, scene, &trees)?;
-        let kernels = [(scene.overrides.integrator, prepare_kernel(&gpu, &mut workspace, scene)?)].into();
+        let kernels = [(scene.overrides, prepare_kernel(&gpu, &mut workspace, scene)?)].into();
         drop(turn);
         timings.pipeline = start.elapsed() - timings.bvh;
         Ok(Self { gpu, workspace, kernels })
@@ -64,7 +65,7 @@ impl Tracer for GpuTracer {
             answer
         };
         workspace.params = scene.params;
-        let kernel = match kernels.entry(scene.overrides.integrator) {
+        let kernel = match kernels.entry(scene.overrides) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(prepare_kernel(gpu, workspace, scene)?),
         };
@@ -90,6 +91,11 @@ impl Tracer for GpuTracer {
                 }
             }
         }
+    }
+
+    fn update(&mut self, scene: &Packed, rows: Range<usize>) -> Result<()> {
+        let _turn = self.gpu.context.take_turn();
+        self.workspace.upload(rows.start, &scene.heap.rows()[rows])
     }
 }
 

@@ -19,6 +19,8 @@ const MOST_PIXELS: usize = 1 << 20;
 const MOST_TRAY_BYTES: u64 = 256 << 20;
 /// wgpu keeps a copy of each write until it is done, so a scene goes up in pieces.
 const UPLOAD_ROWS: usize = 1 << 21;
+/// How far a ray may overrun a dispatch's budget. With fewer shapes and triangles than this, no walk needs to pause.
+const LONGEST_WALK: u32 = 2048;
 
 pub struct Workspace {
     gpu: Arc<Gpu>,
@@ -28,6 +30,7 @@ pub struct Workspace {
     /// Where the trees start in the heap.
     trees: u32,
     path_rows: u32,
+    has_long_walks: bool,
     /// The queue runs in order, so all submissions can share these.
     shared: Shared,
     clock: Option<wgpu::QuerySet>,
@@ -42,7 +45,7 @@ struct Shared {
     timestamps: wgpu::Buffer,
 }
 
-/// The work memory of one batch: its paths' own rows, its pixels, and its parked paths.
+/// The work memory of one batch: its paths' own rows, its pixels, its parked paths and their paused walks.
 pub struct Tray {
     work: wgpu::Buffer,
     bindings: wgpu::BindGroup,
@@ -85,25 +88,25 @@ impl Workspace {
             pages: new_pages(gpu, scene.heap.rows().len() + trees.len())?,
             trees: scene.heap.rows().len() as u32,
             path_rows: scene.work_rows_per_path(),
+            has_long_walks: scene.placed_primitives() > LONGEST_WALK as usize,
             shared,
             clock,
             spare_trays: Vec::new(),
             spare_staging: Vec::new(),
         };
-        workspace.upload([scene.heap.rows(), trees])?;
+        workspace.upload(0, scene.heap.rows())?;
+        workspace.upload(scene.heap.rows().len(), trees)?;
         Ok(workspace)
     }
 
-    /// Lays runs of rows one after another over the pages.
-    fn upload(&mut self, runs: [&[Row]; 2]) -> Result<()> {
-        let (piece_rows, mut at) = (page_rows(&self.gpu).min(UPLOAD_ROWS), 0);
-        for mut run in runs {
-            while !run.is_empty() {
-                let piece;
-                (piece, run) = run.split_at(run.len().min(piece_rows - at % piece_rows));
-                self.upload_piece(at, piece)?;
-                at += piece.len();
-            }
+    /// Lays rows over the pages, from an address on.
+    pub fn upload(&mut self, mut at: usize, mut rows: &[Row]) -> Result<()> {
+        let piece_rows = page_rows(&self.gpu).min(UPLOAD_ROWS);
+        while !rows.is_empty() {
+            let piece;
+            (piece, rows) = rows.split_at(rows.len().min(piece_rows - at % piece_rows));
+            self.upload_piece(at, piece)?;
+            at += piece.len();
         }
         Ok(())
     }
@@ -125,7 +128,8 @@ impl Workspace {
 
     /// A scene's features, with how its heap is paged here.
     pub fn overrides(&self, scene: &Packed) -> Overrides {
-        Overrides { pages: self.pages.len() as u32, page_bits: page_rows(&self.gpu).ilog2(), ..scene.overrides }
+        let (pages, page_bits) = (self.pages.len() as u32, page_rows(&self.gpu).ilog2());
+        Overrides { pages, page_bits, has_long_walks: self.has_long_walks, ..scene.overrides }
     }
 
     /// Only the GPU's own clock can time a dispatch that has waited behind another.
@@ -142,7 +146,8 @@ impl Workspace {
     }
 
     fn bytes_per_pixel(&self) -> usize {
-        (self.path_rows + host::PIXEL_ROWS + host::PARKED_ROWS) as usize * ROW_BYTES
+        let walk_rows = if self.has_long_walks { host::PAUSED_WALK_ROWS } else { 0 };
+        (self.path_rows + host::PIXEL_ROWS + host::PARKED_ROWS + walk_rows) as usize * ROW_BYTES
     }
 
     /// Batches vary a little in size, which should not call for new buffers.
@@ -174,14 +179,15 @@ impl Workspace {
         let bindings = compiler.bind(&context.device, [params, batch, report, &work], &self.pages);
         let pixels = capacity as u32 * self.path_rows;
         let parked = pixels + capacity as u32 * host::PIXEL_ROWS;
-        let batch = Batch { pixels, parked, trees: self.trees, two: 2, ..Default::default() };
+        let paused_walks = parked + capacity as u32 * host::PARKED_ROWS;
+        let batch = Batch { pixels, parked, paused_walks, trees: self.trees, two: 2, ..Default::default() };
         Ok(Tray { work, bindings, capacity, batch })
     }
 
     /// Lets each pixel of a tray take some steps.
     pub fn dispatch(&self, kernel: &wgpu::ComputePipeline, tray: &mut Tray, step_budget: u32) -> Result<Receipt> {
         let (Gpu { context, tuning, .. }, shared) = (&*self.gpu, &self.shared);
-        let batch = Batch { step_budget, ..tray.batch };
+        let batch = Batch { step_budget, step_limit: step_budget.saturating_add(LONGEST_WALK), ..tray.batch };
         tray.batch.resumed = 1;
         let staging = context.buffer(size_of::<Outcome>(), Usage::MAP_READ)?;
         self.submit(&staging, 0, &|commands, fault| {

@@ -13,7 +13,12 @@ const BINS: usize = 12;
 type Entry<'a> = (&'a Emitter, u32);
 
 /// Adds a tree over lights whose records start at `first`, and returns the link to its root.
-pub fn pack(heap: &mut Heap, emitters: &[Emitter], first: u32) -> u32 {
+pub fn pack(heap: &mut Heap, emitters: &mut [Emitter], first: u32) -> u32 {
+    // Only their ratios matter. With the brightest near 2^20, the shader's estimates neither overflow nor underflow.
+    let brightest = emitters.iter().map(|emitter| emitter.intensity).fold(0.0, f32::max).min(f32::MAX);
+    let shift = 20 - libm::ilogbf(brightest.max(f32::MIN_POSITIVE));
+    let [least, most] = [-40, 21].map(|exponent| libm::ldexpf(1.0, exponent));
+    emitters.iter_mut().for_each(|it| it.intensity = libm::ldexpf(it.intensity, shift).clamp(least, most));
     let mut entries: Vec<Entry> = emitters.iter().zip((first..).step_by(host::LIGHT_ROWS as usize)).collect();
     subtree(heap, &mut entries, 0, 0).link
 }
@@ -35,7 +40,7 @@ fn subtree(heap: &mut Heap, entries: &mut [Entry], trail: u32, depth: u32) -> Cl
     let bounds = padded(group.bounds);
     Cluster {
         center: bounds.center().into(),
-        intensity: group.intensity.min(1e30),
+        intensity: group.intensity,
         extent: (bounds.diagonal() / 2.0).into(),
         spread: if widest > 0.0 { (1.0 - widest * widest).max(0.0).sqrt() } else { 1.0 },
         axis: if widest > 0.0 { axis.into() } else { Vec3::ZERO },

@@ -1,27 +1,25 @@
 //! Light records, with the bounds that the light tree needs.
 
-use std::collections::HashMap;
-use std::f32::consts::{PI, SQRT_2};
+use std::f32::consts::PI;
 
-use foldhash::fast::FixedState;
 use glam::{Vec3, Vec3A};
 use obvhs::aabb::Aabb;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::materials::PackedMaterial;
-use super::{Heap, Packed, light_tree};
+use super::{Packed, lamp_overlap, light_tree};
 use crate::kernel::host::{self, Light};
 use crate::scene::{Color, LightKind, Scene};
 
 /// A lamp's object, and its triangle if that is a mesh.
-type Surface = (u32, Option<u32>);
+pub type Surface = (u32, Option<u32>);
 
 /// A light on its way into the heap.
 pub struct Emitter {
-    record: Light,
-    surface: Option<Surface>,
-    /// Tells lamps of one kind apart by where they are.
-    place: u64,
+    pub record: Light,
+    pub surface: Option<Surface>,
+    pub emits_both_sides: bool,
+    /// A lamp in the same place gives no light through it.
+    pub hides_lamps: bool,
     pub bounds: Aabb,
     /// Radiant intensity at its strongest.
     pub intensity: f32,
@@ -39,7 +37,8 @@ impl Emitter {
         Self {
             record,
             surface: None,
-            place: xxh3_64(bytemuck::cast_slice(&[record.point, record.normal, Vec3::splat(record.size)])),
+            emits_both_sides: false,
+            hides_lamps: false,
             bounds: Aabb::new(center - radius, center + radius),
             intensity,
             axis: None,
@@ -59,7 +58,6 @@ impl Emitter {
         Self {
             bounds: outline.iter().fold(Aabb::empty(), |bounds, &point| bounds.union(&Aabb::from_point(point.into()))),
             axis: Some(record.normal.into()),
-            place: hash_of(outline),
             ..Self::ball(Light { size: area, ..record }, record.point, 0.0, area)
         }
     }
@@ -70,7 +68,9 @@ impl Emitter {
             self.record.object = object;
             self.record.triangle = triangle.unwrap_or(0);
         }
-        Self { surface: Some((object, triangle)), axis: self.axis.filter(|_| !material.emits_both_sides), ..self }
+        let &PackedMaterial { emits_both_sides, hides_lamps, .. } = material;
+        let axis = self.axis.filter(|_| !emits_both_sides);
+        Self { surface: Some((object, triangle)), axis, emits_both_sides, hides_lamps, ..self }
     }
 }
 
@@ -109,7 +109,7 @@ pub fn without_surface(packed: &Packed, scene: &Scene) -> Vec<Emitter> {
 /// Adds the lights and their tree, and tells each lamp's object where its light is.
 pub fn pack(packed: &mut Packed, mut emitters: Vec<Emitter>, sky: Option<Emitter>) {
     emitters.retain(|emitter| emitter.intensity > 0.0);
-    let surfaces = merge_twins(&packed.heap, &mut emitters);
+    let surfaces = lamp_overlap::merge_twins(&mut emitters);
     let count = emitters.len() as u32;
     emitters.extend(sky);
     if emitters.is_empty() {
@@ -126,38 +126,10 @@ pub fn pack(packed: &mut Packed, mut emitters: Vec<Emitter>, sky: Option<Emitter
     if emitters.len() as u32 > count {
         packed.params.sky.light = first + count * host::LIGHT_ROWS;
     }
-    packed.params.light_tree = light_tree::pack(&mut packed.heap, &emitters, first);
+    lamp_overlap::pack(packed, &emitters, first);
+    packed.params.light_tree = light_tree::pack(&mut packed.heap, &mut emitters, first);
     packed.params.lights = first;
     packed.params.light_count = count;
     packed.overrides.has_lights = true;
     packed.overrides.has_lookup_lamps = emitters.iter().any(|emitter| emitter.record.object != 0);
-}
-
-/// Drops each lamp that an opaque twin in the same place hides, as shadow rays would stop short of both and count both.
-/// Returns every lamp's surface, with the index of the emitter that stands for it.
-fn merge_twins(heap: &Heap, emitters: &mut Vec<Emitter>) -> Vec<(Surface, u32)> {
-    let (mut surfaces, mut opaque, mut kept) = (Vec::new(), HashMap::with_hasher(FixedState::default()), 0);
-    emitters.retain(|emitter| {
-        let mut index = kept;
-        if let Some(surface @ (object, _)) = emitter.surface {
-            // Back to back, two lamps light different sides.
-            let side = emitter.axis.map(|axis| axis.dot(Vec3A::new(1.0, SQRT_2, PI)) > 0.0);
-            let key = (emitter.record.kind, emitter.place, side);
-            index = opaque.get(&key).copied().unwrap_or(kept);
-            if heap.get::<host::Object>(object).flags & host::OBJECT_OPAQUE != 0 {
-                opaque.insert(key, index);
-            }
-            surfaces.push((surface, index));
-        }
-        let is_new = index == kept;
-        kept += u32::from(is_new);
-        is_new
-    });
-    surfaces
-}
-
-/// The same for the same points in any order.
-fn hash_of(points: &[Vec3]) -> u64 {
-    // Adding 0 turns -0 into 0.
-    points.iter().fold(0, |sum, point| sum.wrapping_add(xxh3_64(bytemuck::bytes_of(&(point + 0.0)))))
 }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use glam::{Affine2, UVec2, Vec3};
+use glam::{Affine2, DVec2, UVec2, Vec2, Vec3};
 
-use super::{Packed, albedo};
+use super::{Heap, Packed, albedo};
 use crate::kernel::host;
-use crate::scene::{AlphaMode, Bitmap, Color, Integrator, Material, Scene, Slot, Texture, Wrap};
+use crate::scene::{AlphaMode, Bitmap, Color, Integrator, Material, Slot, Texture, Visible, Wrap};
 
 /// Refraction at an index of exactly 1 has no half vector.
 const LEAST_SOLID_IOR: f32 = 1.001;
@@ -24,6 +24,10 @@ pub struct PackedMaterial {
     pub emission_texture: u32,
     /// `emission` alone does not say what each point emits.
     pub emission_varies: bool,
+    /// The depth bias of the front and of the back.
+    pub bias: Vec2,
+    /// No shadow ray passes through it, unless through a hole in its mask.
+    pub hides_lamps: bool,
 }
 
 impl PackedMaterial {
@@ -32,6 +36,29 @@ impl PackedMaterial {
         let flags = self.object_flags | flags;
         let flags = if flags & host::OBJECT_MAPPED == 0 { flags } else { flags & !host::OBJECT_MATTE };
         host::Object { flags, material: self.address, light: 0, number: index as u32 + 1 }
+    }
+
+    /// A copy whose textures look the same on a plane whose coordinates start `shift` further on.
+    pub fn shifted(&self, heap: &mut Heap, shift: DVec2) -> Self {
+        if self.object_flags & host::OBJECT_MAPPED == 0 || shift == DVec2::ZERO {
+            return *self;
+        }
+        let material = *heap.get::<host::Material>(self.address);
+        let finish = *heap.get::<host::Finish>(self.address + host::MATERIAL_ROWS);
+        let first_texture = self.address + host::MATERIAL_ROWS + host::FINISH_ROWS;
+        let mut textures = heap.slice::<host::Texture>(first_texture, finish.texture_count as usize).to_vec();
+        for host::Texture { to_u, to_v, kind, wrap, .. } in &mut textures {
+            for (row, wrap) in [to_u, to_v].into_iter().zip(*wrap) {
+                let offset = row.as_dvec3().dot(shift.extend(1.0));
+                // A checker and a mirrored picture repeat after 2.
+                let repeats = *kind != host::TEXTURE_GRADIENT && wrap != host::WRAP_CLAMP;
+                row.z = if repeats { offset % 2.0 } else { offset } as f32;
+            }
+        }
+        let address = heap.push(material);
+        heap.push(finish);
+        heap.push_slice(&textures);
+        Self { address, ..*self }
     }
 }
 
@@ -43,15 +70,10 @@ struct Shared {
 }
 
 /// Packs the materials that something uses, and leaves defaults for the others.
-pub fn pack(packed: &mut Packed, scene: &Scene) -> Vec<PackedMaterial> {
-    let mut shared = Shared::default();
+pub fn pack(packed: &mut Packed, visible: &Visible) -> Vec<PackedMaterial> {
+    let (scene, mut shared) = (visible.scene, Shared::default());
     let mut materials = vec![PackedMaterial::default(); scene.materials.len()];
-    let used = scene
-        .objects
-        .iter()
-        .map(|object| object.material)
-        .chain(scene.instances.iter().map(|instance| instance.material));
-    for index in used {
+    for index in visible.materials() {
         if materials[index].address == 0 {
             materials[index] = pack_one(packed, &mut shared, &scene.materials[index], scene.settings.integrator);
         }
@@ -80,6 +102,7 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
     features.has_maps |= !textures.is_empty();
     features.has_see_through |= cut_out || window;
     features.has_catcher |= material.catches_shadows;
+    features.has_single_sided |= material.hides_back;
 
     let flags = flags_of([
         (host::MATERIAL_FINISHED, finished),
@@ -102,6 +125,7 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
     }
     let first_texture = packed.heap.push_slice(&textures);
     let emission_texture = textures.iter().position(|texture| texture.slot == host::SLOT_EMISSION);
+    let emission = if material.unlit { Color::ZERO } else { material.emission };
     PackedMaterial {
         address,
         object_flags: flags_of([
@@ -109,11 +133,19 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
             (host::OBJECT_MAPPED, !textures.is_empty()),
             (host::OBJECT_MATTE, flags == 0 && material.emission == Color::ZERO),
         ]),
-        emission: if material.unlit { Color::ZERO } else { material.emission },
+        emission,
         emits_both_sides: material.emits_both_sides,
         emission_texture: emission_texture.map_or(0, |index| first_texture + index as u32 * host::TEXTURE_ROWS),
         emission_varies: emission_texture.is_some() || material.emits_both_sides || cut_out,
+        bias: depth_bias(emission != Color::ZERO, material.emits_both_sides),
+        hides_lamps: !window && material.alpha_mode != AlphaMode::Blend,
     }
+}
+
+/// Of surfaces in one place, a side that emits shows first, and then a front.
+fn depth_bias(emits: bool, both_sides: bool) -> Vec2 {
+    let steps = Vec2::new(if emits { 0.0 } else { 2.0 }, if emits && both_sides { 1.0 } else { 3.0 });
+    1.0 + steps * host::DEPTH_BIAS_STEP
 }
 
 fn flags_of<const N: usize>(flags: [(u32, bool); N]) -> u32 {

@@ -15,14 +15,14 @@ use crate::kernel::runtime::*;
 use crate::kernel::{host, lanes};
 use crate::pages::vec_on_huge_pages;
 use crate::scene::import::{invertible, tangents};
-use crate::scene::{Color, Instance, Mesh, Scene, Texture};
+use crate::scene::{Color, Instance, Mesh, Texture, Visible};
 use crate::with_simd;
 
 /// Where a mesh lies in the heap.
 pub struct PackedMesh {
     /// An instance of it, but for the transforms.
-    record: host::Instance,
-    triangle_count: usize,
+    pub(super) record: host::Instance,
+    pub(super) triangle_count: usize,
     vertex_count: usize,
     /// Boxes that hold it together, and still fit it closely when it is turned.
     hull: Vec<Aabb>,
@@ -45,6 +45,10 @@ impl PackedMesh {
 }
 
 impl Triangles<'_> {
+    pub fn count(&self) -> u32 {
+        self.corners.len() as u32
+    }
+
     pub fn get(&self, index: u32) -> [Vec3; 3] {
         let [a, b, c, _] = self.corners[index as usize];
         [a, b, c].map(|vertex| self.vertices[vertex as usize].position)
@@ -53,18 +57,19 @@ impl Triangles<'_> {
     pub fn items(&self) -> Vec<Item> {
         let bounds = |index| Item::new(index, padded(Aabb::from_points(&self.get(index).map(Vec3A::from))), 1);
         let mut items = vec_on_huge_pages(self.corners.len());
-        (0..self.corners.len() as u32).into_par_iter().with_min_len(4096).map(bounds).collect_into_vec(&mut items);
+        (0..self.count()).into_par_iter().with_min_len(4096).map(bounds).collect_into_vec(&mut items);
         items
     }
 }
 
-pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], lights: &mut Vec<Emitter>) {
+pub fn pack(packed: &mut Packed, visible: &Visible, materials: &[PackedMaterial], lights: &mut Vec<Emitter>) {
+    let scene = visible.scene;
     let mut normal_maps = vec![None; scene.meshes.len()];
-    for instance in &scene.instances {
+    for (_, instance) in visible.instances() {
         normal_maps[instance.mesh] = normal_maps[instance.mesh].or(scene.materials[instance.material].normal_map());
     }
     let mut places = vec![None; scene.meshes.len()];
-    for (index, instance) in scene.instances.iter().enumerate() {
+    for (index, instance) in visible.instances() {
         let (mesh, material) = (&scene.meshes[instance.mesh], &materials[instance.material]);
         let Some(transform) = invertible(instance.transform) else { continue };
         let to_world = DAffine3::from_translation(-packed.origin) * transform;
@@ -77,7 +82,8 @@ pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], li
         let colored = !mesh.colors.is_empty();
         let flags = host::OBJECT_MESH | if colored { host::OBJECT_MAPPED } else { 0 };
         let object = packed.heap.push(material.object(scene.objects.len() + index, flags));
-        packed.heap.push(host::Instance { to_mesh, to_world: transform_of(to_world), ..packed.meshes[place].record });
+        let record = packed.meshes[place].record;
+        packed.heap.push(host::Instance { to_mesh, to_world: transform_of(to_world), bias: material.bias, ..record });
         packed.bounded.push(Bounded {
             object,
             bounds: placed_bounds(&packed.meshes[place].hull, to_world),
@@ -92,16 +98,17 @@ pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], li
     }
 }
 
-/// Taken from a few vertices, which is close enough.
-pub fn extents(scene: &Scene) -> impl Iterator<Item = Extent> {
-    let extent = |instance: &Instance| {
-        let positions = &scene.meshes[instance.mesh].positions;
-        let place = |position: &Vec3| instance.transform.transform_point3(position.as_dvec3());
-        let center = place(positions.first()?);
-        let others = positions.iter().step_by(positions.len().div_ceil(7));
-        Some(Extent { center, size: others.map(|position| place(position).distance(center)).fold(0.0, f64::max) })
+/// Taken from a few triangles, which is close enough.
+pub fn extents(visible: &Visible) -> impl Iterator<Item = Extent> {
+    let extent = |(_, instance): (usize, &Instance)| {
+        let mesh = &visible.scene.meshes[instance.mesh];
+        let few = mesh.triangles.iter().step_by(mesh.triangles.len().div_ceil(5).max(1));
+        let corners = few.filter(|&&it| !mesh.is_degenerate(it)).flat_map(|&triangle| mesh.corners(triangle));
+        let mut corners = corners.map(|corner| instance.transform.transform_point3(corner));
+        let center = corners.next()?;
+        Some(Extent { center, size: corners.map(|corner| corner.distance(center)).fold(0.0, f64::max) })
     };
-    scene.instances.iter().filter_map(extent).filter(|extent| extent.size > 0.0)
+    visible.instances().filter_map(extent).filter(|extent| extent.size > 0.0)
 }
 
 fn pack_mesh(packed: &mut Packed, mesh: &Mesh, normal_map: Option<&Texture>) -> usize {
@@ -190,7 +197,7 @@ fn transform_of(affine: DAffine3) -> host::Transform {
 
 fn lamps(packed: &Packed, mesh: &Mesh, to_world: DAffine3, material: &PackedMaterial, object: u32) -> Vec<Emitter> {
     let lamp = |(index, corners): (usize, &[u32; 3])| {
-        let [a, b, c] = corners.map(|vertex| to_world.transform_point3(mesh.positions[vertex as usize].as_dvec3()));
+        let [a, b, c] = mesh.corners(*corners).map(|corner| to_world.transform_point3(corner));
         let normal = (b - a).cross(c - a).try_normalize()? * to_world.matrix3.determinant().signum();
         let record = host::Light {
             kind: host::LIGHT_TRIANGLE,

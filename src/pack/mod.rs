@@ -6,11 +6,14 @@
 mod albedo;
 pub(crate) mod bvh;
 mod camera;
+pub(crate) mod cutaway;
 mod heap;
+mod lamp_overlap;
 mod light_tree;
 mod lights;
 mod materials;
 mod meshes;
+mod range;
 mod shapes;
 mod sky;
 
@@ -26,7 +29,7 @@ pub use meshes::{PackedMesh, Triangles};
 use crate::kernel::host::{self, Overrides, Params};
 use crate::kernel::lanes::Globals;
 use crate::kernel::runtime::{Memory, Row};
-use crate::scene::{Integrator, Scene, Sky};
+use crate::scene::{Integrator, Scene, Sky, Visible};
 use crate::{Error, Result, memory};
 
 /// The most bounded shapes that are tested outside the tree.
@@ -46,6 +49,8 @@ pub struct Packed {
     origin: DVec3,
     /// The scene's own integrator parks branches. A pass changes the one in `overrides` for a while.
     has_branches: bool,
+    /// The solids that the camera may be in.
+    solids: Vec<camera::Solid>,
 }
 
 /// An object with a box around it.
@@ -62,6 +67,7 @@ impl Packed {
         scene.validate()?;
         memory::check(least_bytes(scene))
             .map_err(|cause| Error::Invalid(format!("the scene is too large: {cause}")))?;
+        let visible = Visible::of(scene);
         let mut packed = Self {
             heap: Heap::with_capacity(rough_rows(scene)),
             params: Params::default(),
@@ -69,17 +75,18 @@ impl Packed {
             bounded: Vec::new(),
             meshes: Vec::new(),
             effort: effort_for(scene),
-            origin: origin_for(scene),
+            origin: origin_for(&visible),
             has_branches: scene.settings.integrator == Integrator::Whitted,
+            solids: Vec::new(),
         };
-        packed.set_view(&scene.camera, &scene.settings);
-
-        let materials = materials::pack(&mut packed, scene);
+        let materials = materials::pack(&mut packed, &visible);
         let mut lights = lights::without_surface(&packed, scene);
-        let mut loose = shapes::pack(&mut packed, scene, &materials, &mut lights);
-        meshes::pack(&mut packed, scene, &materials, &mut lights);
+        let mut loose = shapes::pack(&mut packed, &visible, &materials, &mut lights);
+        meshes::pack(&mut packed, &visible, &materials, &mut lights);
         let sky = sky::pack(&mut packed, &scene.sky).filter(|_| scene.settings.integrator == Integrator::Path);
         lights::pack(&mut packed, lights, sky);
+        packed.params.least_light = range::least_light(&packed, &visible)?;
+        packed.set_view(&scene.camera, &scene.settings);
 
         loose.extend(packed.take_loose_shapes());
         loose.sort_unstable();
@@ -104,6 +111,7 @@ impl Packed {
     /// Sets all that changes no record.
     pub(crate) fn set_view(&mut self, camera: &crate::scene::Camera, settings: &crate::scene::Settings) {
         self.params.camera = camera::pack(camera, settings, self.origin);
+        self.params.camera_medium = camera::medium(&self.solids, camera.position);
         self.params.ambient = settings.ambient;
         self.params.max_bounces = settings.max_bounces;
         self.params.seed = settings.seed;
@@ -129,6 +137,11 @@ impl Packed {
     /// The rows of work memory that each path in flight needs for itself.
     pub(crate) fn work_rows_per_path(&self) -> u32 {
         if self.has_branches { host::BRANCH_STACK * host::BRANCH_ROWS } else { 0 }
+    }
+
+    /// The shapes and triangles in the trees, with each instanced copy counted.
+    pub(crate) fn placed_primitives(&self) -> usize {
+        self.bounded.iter().map(|item| item.mesh.map_or(1, |mesh| self.meshes[mesh].triangle_count)).sum()
     }
 
     fn local(&self, point: DVec3) -> Vec3 {
@@ -158,11 +171,11 @@ fn rough_rows(scene: &Scene) -> usize {
 }
 
 /// The origin moves to a typical object or to the smallest, if that leaves fewer objects far from it for their size.
-/// The camera has no say, so that moving it changes no record.
-fn origin_for(scene: &Scene) -> DVec3 {
-    let mut extents: Vec<_> = shapes::extents(scene).chain(meshes::extents(scene)).collect();
+/// Moving the camera changes no record, so it has a say only among infinite planes, which give no other clue.
+fn origin_for(visible: &Visible) -> DVec3 {
+    let mut extents: Vec<_> = shapes::extents(visible).chain(meshes::extents(visible)).collect();
     if extents.is_empty() {
-        return shapes::first_plane_point(scene).filter(|point| point.length() > 1024.0).unwrap_or_default();
+        return Some(visible.scene.camera.position).filter(|point| point.length() > 1024.0).unwrap_or_default();
     }
     let [typical, smallest] =
         [extents.len() / 2, 0].map(|rank| extents.select_nth_unstable_by(rank, Extent::by_size).1.center);

@@ -3,14 +3,15 @@
 use std::f32::consts::PI;
 use std::f64::consts::FRAC_PI_4;
 
-use glam::{DVec3, Vec3, Vec3A};
+use glam::{DVec2, DVec3, Vec3, Vec3A};
 use obvhs::aabb::Aabb;
 
+use super::camera::Solid;
 use super::lights::Emitter;
 use super::materials::PackedMaterial;
 use super::{Bounded, Extent, Packed, padded};
 use crate::kernel::host::{self, Edges};
-use crate::scene::{Color, Scene, Shape};
+use crate::scene::{Color, Shape, Visible};
 
 /// A sphere is a globe if it is this many times larger than the scene that stands on it.
 const GLOBE_RATIO: f64 = 64.0;
@@ -24,11 +25,17 @@ struct Form {
 }
 
 /// Returns the objects that no box can hold. Shapes without area are left out.
-pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], lights: &mut Vec<Emitter>) -> Vec<u32> {
-    let smallest = extents(scene).chain(super::meshes::extents(scene)).map(|extent| extent.size).fold(1.0, f64::min);
+pub fn pack(
+    packed: &mut Packed,
+    visible: &Visible,
+    materials: &[PackedMaterial],
+    lights: &mut Vec<Emitter>,
+) -> Vec<u32> {
+    let sizes = extents(visible).chain(super::meshes::extents(visible)).map(|extent| extent.size);
+    let smallest = sizes.fold(1.0, f64::min);
     let mut unbounded = Vec::new();
-    for (index, object) in scene.objects.iter().enumerate() {
-        let material = &materials[object.material];
+    for (index, object) in visible.objects() {
+        let mut material = materials[object.material];
         let form = match object.shape {
             Shape::Sphere { center, radius } => {
                 let center = center - packed.origin;
@@ -39,28 +46,35 @@ pub fn pack(packed: &mut Packed, scene: &Scene, materials: &[PackedMaterial], li
                     sphere(center, radius)
                 }
             }
-            Shape::Plane { point, normal } => plane(point - packed.origin, normal),
+            Shape::Plane { point, normal } => plane(point - packed.origin, normal).map(|(form, shift)| {
+                material = material.shifted(&mut packed.heap, shift);
+                form
+            }),
             Shape::Quad { corner, u, v } => quad(corner - packed.origin, u, v),
             Shape::Disk { center, normal, radius } => disk(center - packed.origin, normal, radius),
         };
         let Some(Form { shape, edges, bounds }) = form else { continue };
         let address = packed.heap.push(material.object(index, 0));
-        packed.heap.push(shape);
+        packed.heap.push(with_bias(shape, material.bias.into()));
         packed.heap.push(edges);
+        let described = &visible.scene.materials[object.material];
+        if described.solid && described.transmission > 0.0 && !described.unlit {
+            packed.solids.push(Solid { shape: object.shape, material: material.address });
+        }
         packed.overrides.has_globes |= shape.kind == host::SHAPE_GLOBE;
         match bounds {
             Some(bounds) => packed.bounded.push(Bounded { object: address, bounds: padded(bounds), mesh: None }),
             None => unbounded.push(address),
         }
         if material.emission != Color::ZERO {
-            lights.push(lamp(shape, edges, material).on_surface(material, address, None));
+            lights.push(lamp(shape, edges, &material).on_surface(&material, address, None));
         }
     }
     unbounded
 }
 
-pub fn extents(scene: &Scene) -> impl Iterator<Item = Extent> {
-    let extents = scene.objects.iter().filter_map(|object| match object.shape {
+pub fn extents(visible: &Visible) -> impl Iterator<Item = Extent> {
+    let extents = visible.objects().filter_map(|(_, object)| match object.shape {
         Shape::Sphere { center, radius } | Shape::Disk { center, radius, .. } => {
             Some(Extent { center, size: 2.0 * radius.abs() })
         }
@@ -71,11 +85,13 @@ pub fn extents(scene: &Scene) -> impl Iterator<Item = Extent> {
     extents.filter(|extent| extent.size > 0.0)
 }
 
-pub fn first_plane_point(scene: &Scene) -> Option<DVec3> {
-    scene
-        .objects
-        .iter()
-        .find_map(|object| if let Shape::Plane { point, .. } = object.shape { Some(point) } else { None })
+fn with_bias(shape: host::Shape, [front, back]: [f32; 2]) -> host::Shape {
+    let (front_bias, back_bias) = match shape.kind {
+        host::SHAPE_SPHERE if shape.size < 0.0 => (back, front),
+        host::SHAPE_GLOBE => (front, front),
+        _ => (front, back),
+    };
+    host::Shape { front_bias, back_bias, ..shape }
 }
 
 fn sphere(center: DVec3, radius: f64) -> Option<Form> {
@@ -101,9 +117,12 @@ fn globe(center: DVec3, radius: f64) -> Form {
     Form { shape, edges: Edges::default(), bounds: None }
 }
 
-fn plane(point: DVec3, normal: DVec3) -> Option<Form> {
+/// Its record has the point that is nearest to the origin, where an `f32` is precise. Also returns that point's texture
+/// coordinates.
+fn plane(point: DVec3, normal: DVec3) -> Option<(Form, DVec2)> {
     let [u, v] = axes_across(normal)?;
-    flat(host::SHAPE_PLANE, point, u, v)
+    let form = flat(host::SHAPE_PLANE, point.project_onto_normalized(u.cross(v)), u, v)?;
+    Some((form, -DVec2::new(u.dot(point), v.dot(point))))
 }
 
 fn disk(center: DVec3, normal: DVec3, radius: f64) -> Option<Form> {

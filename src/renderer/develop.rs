@@ -9,6 +9,7 @@ use crate::frame::Frame;
 use crate::image::Image;
 use crate::kernel::host;
 use crate::negative::{Order, Passes, Recipe};
+use crate::pack::Packed;
 use crate::pass::Pass;
 use crate::{Error, Result};
 
@@ -31,7 +32,7 @@ impl Renderer {
     /// An opaque image of a pass. Albedo and normal follow the rays of the image's first `samples`, up to 64.
     pub fn pass(&mut self, pass: Pass, region: Region, samples: u32) -> Result<Image> {
         region.check_within(&self.settings)?;
-        let pixels = self.pass_on(&mut Film::new(region), pass, samples, &|| ControlFlow::Continue(()))?;
+        let pixels = self.pass_on(&mut Film::new(region), pass, false, samples, &|| ControlFlow::Continue(()))?;
         Ok(Image { width: region.width, height: region.height, pixels })
     }
 
@@ -60,25 +61,41 @@ impl Renderer {
             let is_guide = recipe.denoise || !recipe.passes.contains(&pass);
             let samples = if is_guide { samples.max(FEWEST_GUIDE_SAMPLES) } else { samples };
             spare.iter_mut().for_each(Film::clear);
-            Ok((pass, self.pass_on(spare.get_or_insert_with(|| film.blank()), pass, samples, poll)?))
+            Ok((
+                pass,
+                self.pass_on(
+                    spare.get_or_insert_with(|| film.blank()),
+                    pass,
+                    !recipe.passes.contains(&pass),
+                    samples,
+                    poll,
+                )?,
+            ))
         };
         recipe.passes_with(guides).into_iter().map(trace).collect()
     }
 
-    fn pass_on(&mut self, film: &mut Film, pass: Pass, samples: u32, poll: Poll) -> Result<Vec<[f32; 4]>> {
+    fn pass_on(
+        &mut self,
+        film: &mut Film,
+        pass: Pass,
+        is_guide: bool,
+        samples: u32,
+        poll: Poll,
+    ) -> Result<Vec<[f32; 4]>> {
         let smooth = samples.clamp(1, PASS_SAMPLES);
         let (view, samples) = match pass {
+            Pass::Albedo if is_guide => (host::VIEW_ALBEDO_GUIDE, smooth),
+            Pass::Normal if is_guide => (host::VIEW_NORMAL_GUIDE, smooth),
             Pass::Albedo => (host::VIEW_ALBEDO, smooth),
             Pass::Normal => (host::VIEW_NORMAL, smooth),
             Pass::Depth => (host::VIEW_DEPTH, 1),
             Pass::Id => (host::VIEW_ID, 1),
         };
-        let (params, overrides) = (self.packed.params, self.packed.overrides);
-        (self.packed.params.view, self.packed.overrides.integrator) = (view, host::INTEGRATOR_VIEW);
         film.aim_at(samples);
-        let stopped = self.trace(film, |_| poll());
-        (self.packed.params, self.packed.overrides) = (params, overrides);
-        if stopped? {
+        let show =
+            |packed: &mut Packed| (packed.params.view, packed.overrides.integrator) = (view, host::INTEGRATOR_VIEW);
+        if self.altered(show, |renderer| renderer.trace(film, |_| poll()))? {
             return Err(Error::Interrupted);
         }
         let mut values = film.means();

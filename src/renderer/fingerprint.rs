@@ -7,12 +7,12 @@ use crate::kernel::WGSL;
 use crate::negative::Fingerprint;
 
 /// Counts the changes outside the shaders to which samples a pixel gets.
-const HOST_REVISION: u64 = 1;
+const HOST_REVISION: u64 = 2;
 
 impl Renderer {
     /// It hashes all that the shaders read, so paths, file times, comments and the device have no say.
     pub(crate) fn fingerprint(&self) -> Fingerprint {
-        let heap = *self.heap_hash.get_or_init(|| xxh3_64(bytemuck::cast_slice(self.packed.heap.rows())));
+        let heap = self.heap_hash();
         let mut shaders = Xxh3Default::new();
         shaders.update(&HOST_REVISION.to_le_bytes());
         // Comments and the line ends of a checkout change no image.
@@ -21,5 +21,9 @@ impl Renderer {
             scene: format!("{:016x}", xxh3_64_with_seed(bytemuck::bytes_of(&self.packed.params), heap)),
             kernel: format!("{:016x}", shaders.digest()),
         }
+    }
+
+    pub(super) fn heap_hash(&self) -> u64 {
+        *self.heap_hash.get_or_init(|| xxh3_64(bytemuck::cast_slice(self.packed.heap.rows())))
     }
 }

@@ -1,8 +1,11 @@
 //! A scene that is ready to render on a device.
 
+mod blank;
 mod develop;
 mod fingerprint;
+mod pilot;
 mod stop;
+mod survey;
 
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
@@ -10,10 +13,12 @@ use std::time::Instant;
 
 pub use stop::Stop;
 
+use self::blank::Contents;
 use crate::device::{Device, DeviceInfo};
 use crate::film::{Film, Region};
 use crate::image::Image;
 use crate::pack::Packed;
+use crate::pack::cutaway::Cutaway;
 use crate::scene::{Camera, Scene, Settings, validate_view};
 use crate::tracer::{Timings, Tracer};
 use crate::{Error, Result};
@@ -26,7 +31,12 @@ pub struct Renderer {
     camera: Camera,
     timings: Timings,
     device: DeviceInfo,
+    /// Taken before `cutaway` marks anything.
     heap_hash: OnceLock<u64>,
+    cutaway: Cutaway,
+    /// `cutaway` is that of the present camera.
+    is_surveyed: bool,
+    contents: Contents,
 }
 
 /// How far a call to [`Renderer::advance`] or [`Renderer::finish`] has come, in paths.
@@ -54,6 +64,9 @@ impl Renderer {
             timings,
             device: device.info().clone(),
             heap_hash: OnceLock::new(),
+            cutaway: Cutaway::default(),
+            is_surveyed: false,
+            contents: Contents::of(scene),
         })
     }
 
@@ -95,7 +108,7 @@ impl Renderer {
     fn set_view(&mut self, camera: Camera, settings: Settings) -> Result<()> {
         validate_view(&camera, &settings)?;
         self.packed.set_view(&camera, &settings);
-        (self.camera, self.settings) = (camera, settings);
+        (self.camera, self.settings, self.is_surveyed) = (camera, settings, false);
         Ok(())
     }
 
@@ -137,6 +150,7 @@ impl Renderer {
     /// Brings each pixel to its own goal, unless `observer` asks to stop. Returns whether it asked.
     fn trace(&mut self, film: &mut Film, mut observer: impl FnMut(u64) -> ControlFlow<()>) -> Result<bool> {
         film.region().check_within(&self.settings)?;
+        self.survey()?;
         let mut stopped = false;
         let mut observer = |done| {
             let answer = observer(done);
@@ -146,6 +160,16 @@ impl Renderer {
         let Self { packed, tracer, timings, .. } = self;
         film.rays += film.with_unfinished(|pixels| tracer.trace(packed, pixels, timings, &mut observer))?;
         Ok(stopped)
+    }
+
+    /// Runs `work` with other uniforms or another integrator.
+    fn altered<T>(&mut self, alter: impl FnOnce(&mut Packed), work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.survey()?;
+        let (params, overrides) = (self.packed.params, self.packed.overrides);
+        alter(&mut self.packed);
+        let result = work(self);
+        (self.packed.params, self.packed.overrides) = (params, overrides);
+        result
     }
 
     /// For tests that turn a feature of the CPU's kernel off.

@@ -74,7 +74,7 @@ impl Renderer {
         level: f32,
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<()> {
-        let (mut earlier, mut expected) = (0, film.owed());
+        let (mut earlier, mut expected, caution) = (0, film.owed(), self.caution(film, level)?);
         loop {
             // The first round ends whichever one was interrupted.
             let (round, total) = (film.owed(), earlier + expected);
@@ -82,7 +82,7 @@ impl Renderer {
                 return Ok(());
             }
             earlier += round;
-            expected = film.plan_round(level, self.settings.samples, &self.settings.look);
+            expected = film.plan_round(level, self.settings.samples, &self.settings.look, &caution);
             if expected == 0 {
                 return Ok(());
             }

@@ -48,8 +48,10 @@ impl Scene {
         let in_file = |problem: &dyn Display| Error::Invalid(format!("{}: {problem}", path.display()));
         if Model::recognizes(path) || is_foreign(path) {
             let mut model = Model::load(path)?;
-            let warnings = std::mem::take(&mut model.warnings);
-            return Ok(Loaded { scene: Self::stage(model, staging).map_err(|error| in_file(&error))?, warnings });
+            let mut warnings = std::mem::take(&mut model.warnings);
+            let staged = Self::stage_with_warnings(model, staging).map_err(|error| in_file(&error))?;
+            warnings.extend(staged.warnings.iter().map(|warning| in_file(warning).to_string()));
+            return Ok(Loaded { scene: staged.scene, warnings });
         }
         if staging.camera.is_some() || staging.up != Up::Y || staging.ground {
             return Err(in_file(&"a choice of camera, up axis or ground needs a model file, and this is a scene"));

@@ -43,7 +43,8 @@ pub struct Material {
     pub emission: Color,
     /// The back side emits as the front does.
     pub emits_both_sides: bool,
-    /// The camera sees through the back side, as with glTF's single-sided materials.
+    /// The camera sees through the back side, as with glTF's single-sided materials. Where it looks into a room or
+    /// a shell that way, light gets in too.
     pub hides_back: bool,
     /// The surface shows `color` as it is, and reflects nothing.
     pub unlit: bool,

@@ -6,6 +6,7 @@
 mod camera;
 mod file;
 pub mod import;
+mod irradiance;
 mod light;
 mod load;
 mod material;
@@ -16,6 +17,7 @@ mod stage;
 mod texture;
 pub(crate) mod turn;
 mod validate;
+mod visible;
 
 pub use camera::{Camera, Projection};
 pub use import::Model;
@@ -28,6 +30,7 @@ pub use shape::{Object, Shape};
 pub use stage::{Staging, Up};
 pub use texture::{Bitmap, ImageTexture, Texture, Wrap};
 pub(crate) use validate::validate_view;
+pub(crate) use visible::Visible;
 
 /// A linear Rec. 709 colour.
 pub type Color = glam::Vec3;

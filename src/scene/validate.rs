@@ -42,6 +42,8 @@ impl Scene {
     pub const MAX_COORDINATE: f64 = 1e12;
     /// The largest brightness, or any other number. Its square still fits an `f32`.
     pub const MAX_MAGNITUDE: f64 = 1e18;
+    /// The least that a scene's brightest light may be, unless it has none. Samples far below it are still normal `f32`s.
+    pub const MIN_BRIGHTNESS: f64 = 1e-24;
 
     /// Checks that indices are in range, and that values are finite, meaningful and within the limits.
     ///

@@ -108,7 +108,8 @@ impl Walker {
                 }
                 next_packet = first + RAYS_AFTER_FAILED_PACKET;
             }
-            self.slabs[0].set_group(s, first, &lanes::slabs_of(s, globals, walks, ray.origin, ray.direction));
+            let slabs = lanes::slabs_of(s, globals, walks, ray.origin, ray.direction, ray.after.distance);
+            self.slabs[0].set_group(s, first, &slabs);
             waiting = self.waiting.append_indices(s, waiting, walks, first);
         }
         walk_all(s, self, query, waiting);
@@ -211,11 +212,12 @@ fn enter_instances<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query
             s,
             globals,
             all,
-            &lanes::load_transform(s, globals, all, addresses),
+            &lanes::load_instance(s, globals, all, addresses),
             ray.origin,
             ray.direction,
         );
         walker.mesh_rays.scatter(s, &indices, &local);
-        walker.slabs[1].scatter(s, &indices, &lanes::slabs_of(s, globals, all, local.origin, local.direction));
+        let slabs = lanes::slabs_of(s, globals, all, local.origin, local.direction, ray.after.distance);
+        walker.slabs[1].scatter(s, &indices, &slabs);
     }
 }

@@ -17,7 +17,7 @@ pub fn test_boxes<S: Simd>(s: S, walker: &Walker, node: &Vectors<S>, walk: Walk)
     let slabs: Slabs<S> = table.splat(s, index);
     let octant = table.word(offset_of!(host::Slabs, octant) / 4, index) as usize;
     // Positive floats order as their bits do, and integer comparisons are faster.
-    let mut entry = splat_i32(s, 0);
+    let mut entry = slabs.start.bitcast::<S::i32s>();
     let mut exit = walker.hits.splat::<S, Hit<S>>(s, index).distance.bitcast::<S::i32s>();
     for axis in 0..3 {
         let falls = octant >> (2 - axis) & 1;

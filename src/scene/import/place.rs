@@ -1,9 +1,10 @@
 //! Puts models into a scene.
 
 use glam::{DAffine3, DMat3};
+use rayon::prelude::*;
 
 use super::Model;
-use crate::scene::{Camera, Instance, Light, LightKind, Scene};
+use crate::scene::{Camera, Instance, Light, LightKind, Mesh, Scene};
 
 /// A model whose meshes and materials are in a scene, ready for [`Scene::place`] on that scene.
 #[derive(Clone, Debug)]
@@ -14,8 +15,11 @@ pub struct StoredModel {
 
 impl Scene {
     /// Takes a model's meshes and materials, without copying them. Nothing shows until the model is placed.
+    ///
+    /// Vertices that no surface uses are dropped, so that they sway neither framing nor precision.
     pub fn store(&mut self, model: Model) -> StoredModel {
-        let Model { meshes, materials, mut instances, lights, .. } = model;
+        let Model { mut meshes, materials, mut instances, lights, .. } = model;
+        meshes.par_iter_mut().for_each(Mesh::drop_unused);
         for instance in &mut instances {
             instance.mesh += self.meshes.len();
             instance.material += self.materials.len();
@@ -88,7 +92,7 @@ mod tests {
     use glam::DVec3;
 
     use super::*;
-    use crate::scene::{Color, Material, Mesh};
+    use crate::scene::{Color, Material};
 
     #[test]
     fn a_model_placed_twice_is_stored_once() {

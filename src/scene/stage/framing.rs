@@ -1,6 +1,6 @@
 //! A camera that shows all of a model, from a side that suits its shape.
 
-use glam::{DVec3, Vec3Swizzles};
+use glam::{DMat3, DVec3, Vec3Swizzles};
 
 use super::extent::Extent;
 use crate::scene::import::cofactors;
@@ -14,9 +14,13 @@ const TAN_HALF_FOV: f64 = 0.267_949_192_431_122_7;
 const FILL: f64 = 0.88;
 /// Where a cube is seen from: the front, a little to the right and above.
 const THREE_QUARTER_VIEW: DVec3 = DVec3::new(0.55, 0.38, 1.0);
+/// A model that is thinner than this share of its size is flat.
+const FLAT: f64 = 0.1;
+/// The tangent of the least angle between the view and the vertical.
+const LEAST_SLANT: f64 = 0.3;
 
 pub fn frame(scene: &Scene, extent: &Extent) -> Camera {
-    let back = viewpoint(scene, extent.bounds.size());
+    let back = facing_tilted_sheet(extent).unwrap_or_else(|| viewpoint(extent));
     let ([right, up], [slope_x, slope_y]) = (axes(back), slopes(scene));
 
     // Slide each side of the view's pyramid in until it touches the model. Opposite sides meet at the camera.
@@ -55,26 +59,56 @@ fn slopes(scene: &Scene) -> [f64; 2] {
 }
 
 /// The direction from the model to the camera. It leans toward the broad sides, so a flat model is seen face on.
-fn viewpoint(scene: &Scene, size: DVec3) -> DVec3 {
+fn viewpoint(extent: &Extent) -> DVec3 {
+    let size = extent.bounds.size();
     let side_areas = size.yzx() * size.zxy();
     let mut view = (THREE_QUARTER_VIEW * side_areas.map(f64::sqrt)).normalize_or(THREE_QUARTER_VIEW);
     // Never straight down, where up would have no meaning.
-    view.z = view.z.max(0.3 * view.y);
+    view.z = view.z.max(LEAST_SLANT * view.y);
     // A sheet that faces away may be invisible from behind.
     let thinnest = size.min_position();
-    if size[thinnest] < 0.1 * size.max_element() && vector_area(scene)[thinnest] < -0.1 * side_areas[thinnest] {
+    if size[thinnest] < FLAT * size.max_element() && vector_area(extent)[thinnest] < -0.1 * side_areas[thinnest] {
         view[thinnest] = -view[thinnest];
     }
     view.normalize()
 }
 
+/// The direction that a flat model faces, if it is tilted so that its box does not show how flat it is.
+fn facing_tilted_sheet(extent: &Extent) -> Option<DVec3> {
+    let (normal, size) = (commonest_normal(extent)?, extent.bounds.size());
+    let thickness: f64 = extent.reach([normal, -normal]).iter().sum();
+    if thickness > FLAT * size.max_element() || thickness >= 0.5 * size.min_element() {
+        return None;
+    }
+    let front = vector_area(extent).dot(normal);
+    let is_open = front.abs() > 0.1 * (size.yzx() * size.zxy()).dot(normal.abs());
+    let view = normal * if is_open { front } else { THREE_QUARTER_VIEW.dot(normal) }.signum();
+    let level = view.xz().normalize_or(DVec3::Z.xz()) * view.xz().length().max(LEAST_SLANT * view.y.abs());
+    Some(DVec3::new(level.x, view.y, level.y).normalize())
+}
+
+/// The axis that the most area faces along or against: the first eigenvector of the normals' second moment.
+fn commonest_normal(extent: &Extent) -> Option<DVec3> {
+    let mut moment = DMat3::ZERO;
+    for (normal, weight) in extent.sample().map(|([a, b, c], weight)| ((b - a).cross(c - a), weight)) {
+        let unit = normal.normalize_or_zero() * weight;
+        moment += DMat3::from_cols(normal * unit.x, normal * unit.y, normal * unit.z);
+    }
+    // Each squaring doubles the lead of the first eigenvalue, until every column is a multiple of its vector.
+    for _ in 0..8 {
+        moment *= moment.diagonal().element_sum().recip();
+        moment *= moment;
+    }
+    moment.col(moment.diagonal().max_position()).try_normalize()
+}
+
 /// The sum of the triangles' normals, each as long as its area. It is zero for a closed surface.
-fn vector_area(scene: &Scene) -> DVec3 {
+fn vector_area(extent: &Extent) -> DVec3 {
     let of_mesh = |mesh: &Mesh| {
-        let corners = mesh.triangles.iter().map(|triangle| triangle.map(|i| mesh.positions[i as usize].as_dvec3()));
+        let corners = mesh.triangles.iter().map(|triangle| mesh.corners(*triangle));
         corners.map(|[a, b, c]| 0.5 * (b - a).cross(c - a)).sum::<DVec3>()
     };
-    let areas: Vec<_> = scene.meshes.iter().map(of_mesh).collect();
-    let placed = scene.instances.iter().map(|instance| (instance.transform.matrix3, areas[instance.mesh]));
+    let areas: Vec<_> = extent.meshes.iter().map(of_mesh).collect();
+    let placed = extent.instances.iter().map(|instance| (instance.transform.matrix3, areas[instance.mesh]));
     placed.map(|(matrix, area)| cofactors(matrix) * area * matrix.determinant().signum()).sum()
 }

@@ -2,6 +2,7 @@
 
 mod extent;
 mod framing;
+mod sight;
 mod studio;
 #[cfg(test)]
 mod tests;
@@ -10,7 +11,7 @@ use glam::{DAffine3, DMat3, DVec3};
 
 use self::extent::Extent;
 use super::import::{ModelCamera, moved_camera};
-use super::{Camera, Color, Material, Model, Scene, Settings, Shape, Sky};
+use super::{Camera, Color, Loaded, Material, Model, Scene, Settings, Shape, Sky, Visible};
 use crate::image::Tonemap;
 use crate::{Error, Result};
 
@@ -59,6 +60,11 @@ impl Up {
 impl Scene {
     /// A scene that shows `model` well.
     pub fn stage(model: Model, staging: &Staging) -> Result<Self> {
+        Self::stage_with_warnings(model, staging).map(|loaded| loaded.scene)
+    }
+
+    /// The warnings are those of staging alone, and name no file.
+    pub(super) fn stage_with_warnings(model: Model, staging: &Staging) -> Result<Loaded> {
         let cameras = if staging.turntable && staging.camera.is_none() { &[] } else { &model.cameras[..] };
         let own_camera = choose_camera(cameras, staging.camera.as_deref())?.cloned();
         let mut scene = Self::default();
@@ -69,15 +75,25 @@ impl Scene {
         // Measuring follows indices, and the model may not have come from an importer.
         scene.validate()?;
 
-        let extent = Extent::of(&scene).ok_or_else(|| Error::Invalid("the model has no surface to show".to_owned()))?;
-        let bounds = extent.bounds;
-        scene.camera = match own_camera {
-            Some(own) => pivot_at_depth_of(moved_camera(&own.camera, staging.up.to_scene()), bounds.center()),
+        let extent = Extent::of(&scene).ok_or_else(|| nothing_to_show(&scene))?;
+        let (bounds, mut warnings) = (extent.bounds, Vec::new());
+        let mut own_camera = own_camera.map(|own| moved_camera(&own.camera, staging.up.to_scene()));
+        if own_camera.take_if(|own| staging.camera.is_none() && !sight::sees_model(&scene, &extent, own)).is_some() {
+            warnings.push("its first camera sees none of it, so the model is framed instead".to_owned());
+        }
+        let camera = match own_camera {
+            Some(own) => pivot_at_depth_of(own, bounds.center()),
             None if staging.turntable => framing::frame_all_round(&scene, &extent),
             None => framing::frame(&scene, &extent),
         };
-        let lighting = studio::light(&scene);
-        scene.sky = staging.sky.clone().unwrap_or(lighting.sky);
+        let headlight = sight::headlight(&scene, &extent, camera.position);
+        scene.camera = camera;
+        if let Some(headlight) = headlight {
+            warnings.push("its camera is shut in without a light, so one is put at the camera".to_owned());
+            scene.lights = vec![headlight];
+        }
+        let lighting = studio::light(&scene, staging.sky.as_ref());
+        scene.sky = lighting.sky;
         (scene.whitted_lights, scene.settings.ambient) = (lighting.suns, lighting.ambient);
         scene.settings.look.exposure = lighting.exposure;
         scene.settings.look.tonemap = Tonemap::Neutral;
@@ -90,8 +106,14 @@ impl Scene {
             let material = Material { catches_shadows: true, ..Material::diffuse(Color::splat(studio::GROUND_ALBEDO)) };
             scene.add(Shape::Plane { point, normal: DVec3::Y }, material);
         }
-        Ok(scene)
+        Ok(Loaded { scene, warnings })
     }
+}
+
+fn nothing_to_show(scene: &Scene) -> Error {
+    let is_transparent = !scene.instances.is_empty() && Visible::of(scene).instances().next().is_none();
+    let reason = if is_transparent { ", as all of it is wholly transparent" } else { "" };
+    Error::Invalid(format!("the model has no surface to show{reason}"))
 }
 
 fn choose_camera<'a>(cameras: &'a [ModelCamera], wanted: Option<&str>) -> Result<Option<&'a ModelCamera>> {

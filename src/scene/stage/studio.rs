@@ -6,6 +6,7 @@ use std::sync::Arc;
 use glam::DVec3;
 
 use crate::image::Image;
+use crate::scene::irradiance::typical_irradiance;
 use crate::scene::{Color, Light, LightKind, Scene, Sky};
 
 /// A rectangle of light. Angles are degrees, and the azimuth runs from behind the camera toward its right.
@@ -40,21 +41,34 @@ pub struct Lighting {
     pub exposure: f32,
 }
 
-/// A model's own lights may be of any strength, so the exposure follows them and the studio becomes their fill.
-pub fn light(scene: &Scene) -> Lighting {
+/// Lights that call for no more stops than this are in the units of sky images, and show beside one as they are.
+const STOPS_THAT_SUIT_A_SKY: u32 = 2;
+
+/// A model's own lights may be of any strength, so the exposure follows them, and the studio or `sky` becomes their fill.
+pub fn light(scene: &Scene, sky: Option<&Sky>) -> Lighting {
     // The radiance of white paint that is half turned to the lights.
-    let white = 0.5 * typical_irradiance(scene) / PI;
+    let white = 0.5 * typical_irradiance(&scene.lights, &scene.instances, &scene.meshes) / PI;
     // Whole stops keep the gain exact.
     let stops = (0..50).find(|&stops| white <= (1u64 << stops) as f64).unwrap_or(50);
     let strength = ((1u64 << stops) as f64 - 0.6 * white).max(0.0) as f32;
+    let stops = if sky.is_some() && stops <= STOPS_THAT_SUIT_A_SKY { 0 } else { stops };
     let view = scene.camera.position - scene.camera.look_at;
     // Rounding hides the last bits of `atan2`, which differ between machines.
     let rotate = libm::atan2(view.x, view.z).to_degrees().round();
     Lighting {
-        sky: Sky::Image { image: Arc::new(paint()), rotate, strength },
+        sky: sky.map_or_else(|| Sky::Image { image: Arc::new(paint()), rotate, strength }, |sky| scaled(sky, stops)),
         suns: SOFT_BOXES.iter().map(|lamp| lamp.as_sun(rotate, strength)).collect(),
         ambient: Color::splat(strength * BACKDROP[1].midpoint(BACKDROP[2])),
-        exposure: -stops as f32,
+        exposure: 0.0 - stops as f32,
+    }
+}
+
+fn scaled(sky: &Sky, stops: u32) -> Sky {
+    let gain = (1u64 << stops) as f32;
+    match sky.clone() {
+        Sky::Color(color) => Sky::Color(color * gain),
+        Sky::Gradient { bottom, top } => Sky::Gradient { bottom: bottom * gain, top: top * gain },
+        Sky::Image { image, rotate, strength } => Sky::Image { image, rotate, strength: strength * gain },
     }
 }
 
@@ -93,49 +107,4 @@ fn radiance(azimuth: f32, elevation: f32) -> f32 {
 fn smoothstep(x: f32) -> f32 {
     let x = x.clamp(0.0, 1.0);
     x * x * (3.0 - 2.0 * x)
-}
-
-/// What the scene's lights bring to the median of its surface, shadows aside.
-///
-/// The median goes by area, so that a finely modelled bulb does not outvote the room.
-fn typical_irradiance(scene: &Scene) -> f64 {
-    const INSTANCES: usize = 64;
-    const TRIANGLES: usize = 64;
-    if scene.lights.is_empty() {
-        return 0.0;
-    }
-    let mut samples = Vec::new();
-    for instance in scene.instances.iter().step_by(scene.instances.len().div_ceil(INSTANCES).max(1)) {
-        let mesh = &scene.meshes[instance.mesh];
-        let step = mesh.triangles.len().div_ceil(TRIANGLES).max(1);
-        for triangle in mesh.triangles.iter().step_by(step) {
-            let [a, b, c] = triangle.map(|i| instance.transform.transform_point3(mesh.positions[i as usize].into()));
-            let received: f64 = scene.lights.iter().map(|light| irradiance(light, (a + b + c) / 3.0)).sum();
-            samples.push((received, (b - a).cross(c - a).length() * step as f64));
-        }
-    }
-    // A spot light may miss most of a model, and must still not burn out the rest.
-    samples.retain(|&(received, _)| received > 0.0 && received.is_finite());
-    samples.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut area_left = 0.5 * samples.iter().map(|&(_, area)| area).sum::<f64>();
-    let median = samples.iter().find(|&&(_, area)| {
-        area_left -= area;
-        area_left <= 0.0
-    });
-    median.map_or(0.0, |&(received, _)| received)
-}
-
-fn irradiance(light: &Light, point: DVec3) -> f64 {
-    let intensity = f64::from(light.intensity.max_element());
-    match light.kind {
-        LightKind::Sun { .. } => intensity,
-        LightKind::Spot { position, direction, outer_angle, .. }
-            if direction.angle_between(point - position).to_degrees() > outer_angle =>
-        {
-            0.0
-        }
-        LightKind::Point { position, .. } | LightKind::Spot { position, .. } => {
-            intensity / position.distance_squared(point)
-        }
-    }
 }

@@ -11,6 +11,7 @@ mod primitive;
 #[cfg(test)]
 mod tests;
 mod texture;
+mod units;
 
 use std::path::Path;
 
@@ -65,7 +66,9 @@ fn read(document: &Document) -> Result<Model> {
     cameras.sort_by_key(|&(index, _)| index);
     let cameras = cameras.into_iter().map(|(_, camera)| camera).collect();
     let geometry = geometry::read(document, &nodes)?;
-    Ok(Model { cameras, lights, warnings: document.warnings(), ..geometry })
+    let mut model = Model { cameras, lights, warnings: document.warnings(), ..geometry };
+    units::restore_blender_watts(root, &mut model);
+    Ok(model)
 }
 
 fn check_compatibility(document: &Document) -> Result<()> {
