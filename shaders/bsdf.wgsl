@@ -15,9 +15,10 @@ struct Bsdf {
   coat: f32,
   coat_alpha: f32,
   coat_normal: vec3f,
-  // The chances of sampling the coat, then the facets. A cosine lobe takes the rest.
+  // The chances of sampling the coat, then the facets, then the sheen. A cosine lobe takes the rest.
   coat_chance: f32,
   facet_chance: f32,
+  sheen_chance: f32,
   // About how much light the surface returns.
   albedo: vec3f,
 }
@@ -37,7 +38,7 @@ fn bsdf_at(shading: Shading, surface: Surface, wo: vec3f) -> Bsdf {
   var light_left = 1.0;
   var layers_albedo = vec3f();
   if HAS_LAYERS {
-    if finish.clearcoat > 0.0 {
+    if finish.clearcoat > TINY {
       bsdf.coat_normal = visible_normal(shading.coat_normal, surface.normal, wo);
       bsdf.coat_alpha = square(finish.clearcoat_roughness);
       let split = ggx_albedo(dot3(bsdf.coat_normal, wo), finish.clearcoat_roughness);
@@ -45,7 +46,7 @@ fn bsdf_at(shading: Shading, surface: Surface, wo: vec3f) -> Bsdf {
       light_left -= bsdf.coat * (split.x * COAT_F0 + split.y);
       bsdf.coat_chance = 1.0 - light_left;
     }
-    if largest(finish.sheen_color) > 0.0 {
+    if largest(finish.sheen_color) > TINY {
       let albedo = albedo_lookup(params.sheen_albedo, dot3(bsdf.normal, wo), finish.sheen_roughness).x;
       // At grazing angles the model would return more than it gets.
       bsdf.sheen = finish.sheen_color * (light_left / max(albedo, 1.0));
@@ -56,14 +57,15 @@ fn bsdf_at(shading: Shading, surface: Surface, wo: vec3f) -> Bsdf {
     bsdf.diffuse *= light_left;
   }
   var facets_albedo = vec3f();
-  if HAS_SPECULAR && finish.metallic + finish.specular + finish.transmission > 0.0 {
+  if HAS_SPECULAR && finish.metallic + finish.specular + finish.transmission > TINY {
     facets_albedo = add_facets(&bsdf, shading, surface.front, light_left);
   }
   if (HAS_SPECULAR | HAS_LAYERS) && has(shading.material.flags, MATERIAL_FINISHED) {
     let matte = bsdf.diffuse + layers_albedo;
     bsdf.albedo = matte + facets_albedo + bsdf.coat_chance;
     let below_coat = average(matte) + average(facets_albedo);
-    bsdf.facet_chance = average(facets_albedo) / max(below_coat, TINY);
+    bsdf.facet_chance /= max(below_coat, TINY);
+    bsdf.sheen_chance = min(average(layers_albedo) / max(below_coat * (1.0 - bsdf.facet_chance), TINY), 1.0);
     bsdf.coat_chance /= max(bsdf.coat_chance + below_coat, TINY);
   }
   return bsdf;
@@ -81,7 +83,7 @@ fn passed_straight(bsdf: Bsdf) -> vec3f {
 
 // Whether some lobe is spread out, so that aiming at a light can help.
 fn is_rough(bsdf: Bsdf) -> bool {
-  return (largest(bsdf.diffuse + bsdf.sheen) > 0.0) | (max(bsdf.facets.alpha, bsdf.coat_alpha) >= SMOOTH_ALPHA);
+  return (largest(bsdf.diffuse + bsdf.sheen) > TINY) | (max(bsdf.facets.alpha, bsdf.coat_alpha) >= SMOOTH_ALPHA);
 }
 
 struct Response {
@@ -100,8 +102,10 @@ fn bsdf_response(bsdf: Bsdf, wi: vec3f) -> Response {
     response.density += facets.density * bsdf.facet_chance;
   }
   if HAS_LAYERS {
-    if largest(bsdf.sheen) > 0.0 {
+    if largest(bsdf.sheen) > TINY {
       response.value += bsdf.sheen * (sheen_brdf(bsdf.normal, bsdf.wo, wi, bsdf.sheen_roughness) * cos_i);
+      let uniform_density = select(0.0, 1.0 / TAU, cos_i > 0.0);
+      response.density += (1.0 - bsdf.facet_chance) * bsdf.sheen_chance * (uniform_density - lambert);
     }
     response.density *= 1.0 - bsdf.coat_chance;
     let coat_cosine = dot3(bsdf.coat_normal, wi);
@@ -129,10 +133,10 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
   var u = random.x;
   var on_coat = false;
   var on_facets = false;
-  if HAS_LAYERS && bsdf.coat_chance > 0.0 {
+  if HAS_LAYERS && bsdf.coat_chance > TINY {
     on_coat = !picks_second(&u, bsdf.coat_chance);
   }
-  if HAS_SPECULAR && !on_coat & (bsdf.facet_chance > 0.0) {
+  if HAS_SPECULAR && !on_coat & (bsdf.facet_chance > TINY) {
     on_facets = !picks_second(&u, bsdf.facet_chance);
   }
 
@@ -167,6 +171,9 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
     if (dot3(normal, sample.wi) < 0.0) != sample.transmitted {
       return sample;
     }
+  } else if HAS_LAYERS && (bsdf.sheen_chance > TINY) && !picks_second(&u, bsdf.sheen_chance) {
+    // Sheen is brightest at the horizon, where a cosine lobe has no samples.
+    sample.wi = unit_again(around(bsdf.normal, sample_cap(1.0, vec2f(u, random.y))));
   } else {
     sample.wi = unit_again(sample_cosine(bsdf.normal, vec2f(u, random.y)));
   }

@@ -15,7 +15,7 @@ struct Facets {
   thin: bool,
   // The chance that a sample is spent on the glass, and not on the opaque part.
   glass_chance: f32,
-  // In rough, solid glass: the light that meets more than one facet, and the chance that a sample does.
+  // In rough glass: the light that meets more than one facet, and the chance that a sample does.
   rescattered: f32,
   rescatter_chance: f32,
 }
@@ -37,7 +37,8 @@ fn head_on_reflectance(eta: f32) -> f32 {
   return square((eta - 1.0) / (eta + 1.0));
 }
 
-// Mixes metal, glass and coated diffuse as glTF does. Returns the facets' albedo.
+// Mixes metal, glass and coated diffuse as glTF does. Returns the facets' albedo, and leaves their weight among the
+// lobes in `facet_chance`.
 fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f32) -> vec3f {
   let finish = shading.finish;
   let color = shading.material.color;
@@ -57,12 +58,18 @@ fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f
   facets.rise = metal * (1.0 - color) + opaque * (finish.specular - f0);
   let kept = split.x + split.y;
   let opaque_albedo = facets.head_on * kept + facets.rise * split.y;
-  if glass_share > 0.0 {
+  // Facets send many samples of a very rough lobe below the horizon, and the weights of the rest multiply into
+  // fireflies. So the cosine lobe samples the share that is scattered more than once.
+  bsdf.facet_chance = glass_share + average(opaque_albedo) * min(kept, 1.0);
+  if glass_share > TINY {
     facets.thin = !has(shading.material.flags, MATERIAL_SOLID);
-    facets.glass = glass_share / select(1.0, kept, facets.thin);
-    facets.glass_chance = glass_share / (glass_share + average(opaque_albedo));
+    facets.glass = glass_share;
+    facets.glass_chance = glass_share / bsdf.facet_chance;
     if rescatters(facets) {
-      let sides = albedo_lookup(finish.glass_albedo, cosine, finish.roughness);
+      var sides = vec2f(kept);
+      if !facets.thin {
+        sides = albedo_lookup(finish.glass_albedo, cosine, finish.roughness);
+      }
       let lost = max(1.0 - select(sides.y, sides.x, front), 1e-6);
       facets.rescattered = glass_share * lost;
       facets.rescatter_chance = facets.glass_chance * lost + (1.0 - facets.glass_chance) * max(1.0 - kept, 0.0);
@@ -76,10 +83,10 @@ fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f
   return opaque_albedo + glass_share;
 }
 
-// Light may cross a solid's rough surface dozens of times, and scaled-up weights would multiply into noise.
+// Light may cross rough glass dozens of times, and scaled-up weights would multiply into noise.
 // So here the light that a facet shadows goes on in a cosine lobe to either side, with its weight unchanged.
 fn rescatters(facets: Facets) -> bool {
-  return (facets.glass > 0.0) & !facets.thin & (facets.alpha >= SMOOTH_ALPHA);
+  return (facets.glass > 0.0) & (facets.alpha >= SMOOTH_ALPHA);
 }
 
 // The share of diffuse light that a dielectric reflects. Kulla and Conty 2017, "Revisiting Physically Based

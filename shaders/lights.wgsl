@@ -58,7 +58,7 @@ fn sample_point_light(light: Light, origin: vec3f, u: vec2f) -> LightSample {
   let axis = offset * (1.0 / distance);
   let cone = square(clamp(light.u.y - light.u.x * dot3(light.normal, axis), 0.0, 1.0));
   var sample = LightSample(axis, distance, light.emission * (cone / distance_squared), 0.0, vec3f());
-  if (light.size > 0.0) & (light.size < distance) {
+  if (light.size > TINY) & (light.size < distance) {
     let cap = sphere_cap(light, origin);
     sample.direction = around(axis, sample_cap(cap, u));
     sample.distance = sphere_distance(offset, light.size, sample.direction, -1.0);
@@ -75,7 +75,7 @@ fn cap_gain(height: f32) -> f32 {
 // Sun: `normal` points to it, and `size` is the height of its cap.
 fn sample_sun(light: Light, u: vec2f) -> LightSample {
   var direction = light.normal;
-  if light.size > 0.0 {
+  if light.size > TINY {
     direction = around(light.normal, sample_cap(light.size, u));
   }
   return LightSample(direction, DISTANT, light.emission * cap_gain(light.size), 0.0, vec3f());

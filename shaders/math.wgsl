@@ -3,7 +3,7 @@
 
 const PI = 3.14159265358979f;
 const TAU = 2.0 * PI;
-// Keeps a divisor from 0, far above the subnormals that a GPU may flush.
+// Stands for 0 in a divisor or a test of a user's value, far above the subnormals that a GPU may flush.
 const TINY = 1e-30f;
 
 fn dot3(a: vec3f, b: vec3f) -> f32 {

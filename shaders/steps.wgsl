@@ -24,7 +24,7 @@ fn start_path(position: u32, sample: u32, slot: u32) -> Path {
   var lens = vec2f();
   if params.view < VIEW_DEPTH {
     jitter = random_pair(&path, 0u);
-    if params.camera.lens_radius > 0.0 {
+    if params.camera.lens_radius > TINY {
       lens = sample_disk(random_pair(&path, 1u));
     }
   }

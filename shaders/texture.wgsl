@@ -2,7 +2,8 @@
 
 fn texture_value(texture: Texture, uvs: vec4f) -> vec4f {
   let surface_uv = vec3f(select(uvs.xy, uvs.zw, texture.uv_set != 0u), 1.0);
-  let uv = vec2f(dot3(texture.to_u, surface_uv), dot3(texture.to_v, surface_uv));
+  // A negative subnormal would be in another square than the 0 that a GPU may flush it to.
+  let uv = vec2f(dot3(texture.to_u, surface_uv), dot3(texture.to_v, surface_uv)) + TINY;
   if texture.kind == TEXTURE_CHECKER {
     let half_sum = (floor(uv.x) + floor(uv.y)) * 0.5;
     return color_row(texture.data + u32(floor(half_sum) != half_sum));

@@ -50,9 +50,22 @@ fn cross_turned_triangle(shear: vec4f, a: vec3f, b: vec3f, c: vec3f) -> Crossing
   let left = x.yzx * y.zxy;
   let right = y.yzx * x.zxy;
   let inside = all(left >= right) | all(left <= right);
-  let weights = left - right;
-  let sum = weights.x + weights.y + weights.z;
+  var weights = left - right;
+  var sum = weights.x + weights.y + weights.z;
+  // In a long, thin triangle the products all but cancel. Their rounding would move the hit along it, far enough for a
+  // ray that leaves the triangle to meet it again.
+  if inside & (16.0 * abs(sum) < largest(abs(left))) {
+    weights = abs(precise_edge_functions(x, y)) * select(1.0, -1.0, sum < 0.0);
+    sum = weights.x + weights.y + weights.z;
+  }
   let hit = inside & (abs(sum) > TINY);
   let scale = select(shear.z, shear.w, sum < 0.0);
   return Crossing(weights, select(MISS, dot3(weights, depth) * scale / select(1.0, sum, hit), hit));
+}
+
+// With 12 more bits: the products of the coordinates' upper halves are exact (Dekker 1971).
+fn precise_edge_functions(x: vec3f, y: vec3f) -> vec3f {
+  let high_x = bitcast<vec3f>(bitcast<vec3u>(x) & vec3u(0xfffff000u));
+  let high_y = bitcast<vec3f>(bitcast<vec3u>(y) & vec3u(0xfffff000u));
+  return cross3(high_x, high_y) + (cross3(high_x, y - high_y) + cross3(x - high_x, y));
 }

@@ -45,7 +45,7 @@ fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading:
     }
     path.progress &= 0xffffu;
   }
-  if HAS_SPECULAR && largest(bsdf.facets.head_on + bsdf.facets.rise) + bsdf.facets.glass > 0.0 {
+  if HAS_SPECULAR && largest(bsdf.facets.head_on + bsdf.facets.rise) + bsdf.facets.glass > TINY {
     fork_rays(path, surface, bsdf);
   } else {
     resume_branch(path);
@@ -112,11 +112,11 @@ fn fork_rays(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) {
     light = heavy;
     heavy = heavier;
   }
-  if (average(light.throughput) > 0.0) & (path.progress < BRANCH_STACK) {
+  if (average(light.throughput) > TINY) & (path.progress < BRANCH_STACK) {
     save_branch(branch_address(path), heavy);
     path.progress += 1u;
     follow_branch(path, light);
-  } else if average(heavy.throughput) > 0.0 {
+  } else if average(heavy.throughput) > TINY {
     follow_branch(path, heavy);
   } else {
     resume_branch(path);

@@ -1,6 +1,6 @@
-"""Render a glTF model with Cycles, through Blender's own importer, from the model's first camera.
+"""Render a glTF model with Cycles, through Blender's own importer.
 
-The job is a JSON file that names the `model`, the `sky` image and the `render` settings.
+The job is a JSON file that names the `model` and the `sky` image, and holds the `camera` and the `render` settings.
 """
 
 import argparse
@@ -22,10 +22,8 @@ def render(job: Table, args: argparse.Namespace) -> Render:
     objects = bpy.context.scene.objects
     for root in (x for x in objects if x.parent is None):  # undo the importer's turn, as the sky has y up
         root.matrix_world = (Z_UP_TO_Y_UP @ np.array(root.matrix_world)).T.tolist()
-    cameras = [x for x in objects if x.type == "CAMERA"]
-    if not cameras:
-        raise SystemExit("the model has no camera")
-    bpy.context.scene.camera = min(cameras, key=lambda x: x.session_uid)  # in the order of import
+    camera = bpy.context.scene.camera = peer_cycles.camera(job["camera"])
+    camera.data.clip_start = job["camera"]["near"] or 1e-5
     peer_cycles.lights({"light": [], "sky": {"type": "image", "file": job["sky"]}})
     return peer_cycles.trace(job["render"], args)
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::checkpoint::Checkpoint;
 use super::{Event, Job, Listener, Rendered, Summary, announce_fallback};
+use crate::image::Format;
 use crate::negative::Negative;
 use crate::renderer::{Progress, Renderer, Stop};
 use crate::{Error, Result};
@@ -20,6 +21,8 @@ pub struct Run<'a> {
     negative: Negative,
     checkpoint: Checkpoint,
     has_failed_to_save: bool,
+    /// The output is known to hold levels for a screen, not radiance.
+    has_8_bits: bool,
     /// The film's, as of the last save. Counting them takes a noticeable time in a quick render.
     paths: u64,
     /// When the film was finished.
@@ -36,7 +39,8 @@ impl<'a> Run<'a> {
     ) -> Self {
         let checkpoint = Checkpoint::resume(&mut negative, renderer, output, job.spare_folder.as_deref(), listener);
         let (paths, traced) = (checkpoint.resumed_paths, Instant::now());
-        Self { job, renderer, listener, negative, checkpoint, has_failed_to_save: false, paths, traced }
+        let has_8_bits = output.is_some_and(|path| Format::from_path(path).is_ok_and(|it| !it.holds_radiance()));
+        Self { job, renderer, listener, negative, checkpoint, has_failed_to_save: false, has_8_bits, paths, traced }
     }
 
     /// Traces the film and its passes, with the denoiser's `guides` if they are wanted.
@@ -74,6 +78,9 @@ impl<'a> Run<'a> {
         self.traced = Instant::now();
         let Negative { film, recipe, passes, .. } = &mut self.negative;
         *passes = self.renderer.passes(film, recipe, guides, &|| (self.listener)(Event::Progress(1.0)))?;
+        if let Some(reason) = self.renderer.why_blank(film, self.has_8_bits)? {
+            _ = (self.listener)(Event::Warning(&reason));
+        }
         Ok(())
     }
 

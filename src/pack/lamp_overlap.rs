@@ -39,6 +39,10 @@ pub fn merge_twins(emitters: &mut Vec<Emitter>) -> Vec<(Surface, u32)> {
     surfaces
 }
 
+fn is_plane(lamp: &Light) -> bool {
+    lamp.kind == host::SHAPE_PLANE
+}
+
 fn is_round(lamp: &Light) -> bool {
     matches!(lamp.kind, host::SHAPE_SPHERE | host::SHAPE_GLOBE)
 }
@@ -47,7 +51,7 @@ fn is_round(lamp: &Light) -> bool {
 fn place_of(lamp: &Light) -> u64 {
     // Adding 0 turns -0 into 0.
     let hash = |points: &[Vec3]| xxh3_64(bytemuck::cast_slice(&Vec::from_iter(points.iter().map(|point| point + 0.0))));
-    if is_round(lamp) || lamp.kind == host::SHAPE_PLANE {
+    if is_round(lamp) || is_plane(lamp) {
         return hash(&[lamp.point, lamp.normal * lamp.size.signum(), Vec3::splat(lamp.size.abs())]);
     }
     corners(lamp).fold(0, |sum, corner| sum.wrapping_add(xxh3_64(bytemuck::bytes_of(&(corner + 0.0)))))
@@ -67,14 +71,13 @@ fn corners(&Light { kind, point, u, v, .. }: &Light) -> impl Iterator<Item = Vec
 /// Lists, for each flat lamp, those that overlap it and come before it. The first light's record is at `first`.
 pub fn pack(packed: &mut Packed, emitters: &[Emitter], first: u32) {
     let flat = (0..).zip(emitters).filter(|(_, emitter)| emitter.surface.is_some() && !is_round(&emitter.record));
-    let (planes, bounded): (Vec<_>, Vec<_>) = flat.partition(|(_, it)| it.record.kind == host::SHAPE_PLANE);
+    let (planes, bounded): (Vec<_>, Vec<_>) = flat.partition(|(_, it)| is_plane(&it.record));
     let mut items = Vec::from_iter(bounded.iter().map(|&(index, lamp)| Item::new(index, reach_of(lamp), 1)));
     let tree = if items.is_empty() { Tree::Leaf(&[]) } else { bvh::build(&mut items, 4, Effort::Quick) };
 
     let lists = planes.par_iter().chain(&bounded).with_min_len(256).filter_map(|&(index, lamp)| {
         let mut others = Vec::from_iter(planes.iter().map(|&(other, _)| other).take(MOST_NEIGHBOURS));
-        let is_plane = lamp.record.kind == host::SHAPE_PLANE;
-        _ = neighbours(&tree, &if is_plane { Aabb::LARGEST } else { lamp.bounds }, &mut others);
+        _ = neighbours(&tree, &if is_plane(&lamp.record) { Aabb::LARGEST } else { lamp.bounds }, &mut others);
         // The brightest shows. Among equals the largest goes first, which keeps the lists short.
         let rank = |index: u32| {
             let Light { kind, emission, size, .. } = emitters[index as usize].record;
@@ -104,7 +107,8 @@ pub fn pack(packed: &mut Packed, emitters: &[Emitter], first: u32) {
 
 /// The gap between two lamps that a shadow ray cannot resolve.
 fn tolerance(lamp: &Light) -> f32 {
-    16.0 * host::ROUNDING * (lamp.point.abs() + lamp.u.abs() + lamp.v.abs()).max_element()
+    let reach = if is_plane(lamp) { Vec3::ZERO } else { lamp.u.abs() + lamp.v.abs() };
+    16.0 * host::ROUNDING * (lamp.point.abs() + reach).max_element()
 }
 
 fn reach_of(lamp: &Emitter) -> Aabb {
@@ -131,12 +135,15 @@ fn hides_some_of(cover: &Emitter, lamp: &Emitter) -> bool {
 
 /// Whether two flat lamps lie in one plane, and share more than an edge: by the separating axis theorem.
 fn overlap(one: &Light, other: &Light) -> bool {
-    let is_plane = |lamp: &Light| lamp.kind == host::SHAPE_PLANE;
     // The larger has the more precise normal.
     let (large, small) =
         if is_plane(one) || !is_plane(other) && one.size > other.size { (one, other) } else { (other, one) };
     let slack = tolerance(one).max(tolerance(other));
-    if corners(small).any(|corner| large.normal.dot(corner - large.point).abs() > slack) {
+    let is_level = |point: Vec3| large.normal.dot(point - large.point).abs() <= slack;
+    if is_plane(small) {
+        return is_level(small.point) && large.normal.cross(small.normal).length() <= host::ROUNDING;
+    }
+    if !corners(small).all(is_level) {
         return false;
     }
     let separates = |edge: Vec3| {

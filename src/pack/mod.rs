@@ -115,7 +115,7 @@ impl Packed {
         self.params.ambient = settings.ambient;
         self.params.max_bounces = settings.max_bounces;
         self.params.seed = settings.seed;
-        self.params.clamp = settings.clamp.unwrap_or(0.0);
+        self.params.clamp = settings.clamp.map_or(0.0, |clamp| clamp.max(host::TINY));
         self.params.view = host::VIEW_NORMAL_COLORS;
         self.params.sky.transparent = settings.transparent.into();
         self.overrides.integrator = match settings.integrator {
@@ -171,27 +171,36 @@ fn rough_rows(scene: &Scene) -> usize {
 }
 
 /// The origin moves to a typical object or to the smallest, if that leaves fewer objects far from it for their size.
-/// Moving the camera changes no record, so it has a say only among infinite planes, which give no other clue.
+/// Moving the camera should change no record, so it has a say only where what is nearest to it would be coarse.
 fn origin_for(visible: &Visible) -> DVec3 {
     let mut extents: Vec<_> = shapes::extents(visible).chain(meshes::extents(visible)).collect();
-    if extents.is_empty() {
-        return Some(visible.scene.camera.position).filter(|point| point.length() > 1024.0).unwrap_or_default();
-    }
+    let camera = visible.scene.camera.position;
+    let by_distance = |a: &&Extent, b: &&Extent| a.center.distance(camera).total_cmp(&b.center.distance(camera));
+    let Some(&nearest) = extents.iter().min_by(by_distance) else {
+        return if camera.length() > 1024.0 { camera } else { DVec3::ZERO };
+    };
     let [typical, smallest] =
         [extents.len() / 2, 0].map(|rank| extents.select_nth_unstable_by(rank, Extent::by_size).1.center);
-    let far_from = |origin: &DVec3| {
-        extents.iter().filter(|extent| (extent.center - origin).abs().max_element() > 256.0 * extent.size).count()
-    };
-    [DVec3::ZERO, typical, smallest].into_iter().min_by_key(far_from).unwrap_or_default()
+    let far_from = |origin: &DVec3| extents.iter().filter(|extent| extent.sizes_from(*origin) > 256.0).count();
+    let usual = [DVec3::ZERO, typical, smallest].into_iter().min_by_key(far_from).unwrap_or_default();
+    let is_coarse =
+        nearest.sizes_from(usual) > 8192.0 && nearest.center.distance(camera) < usual.distance(camera) / 16.0;
+    if is_coarse { nearest.center } else { usual }
 }
 
 /// Roughly where an object is, and how large.
+#[derive(Clone, Copy)]
 struct Extent {
     center: DVec3,
     size: f64,
 }
 
 impl Extent {
+    /// How far it is from a point, for its size.
+    fn sizes_from(&self, point: DVec3) -> f64 {
+        (self.center - point).abs().max_element() / self.size
+    }
+
     /// A total order, so that the origin does not depend on how a selection breaks ties.
     fn by_size(&self, other: &Self) -> Ordering {
         let key = |extent: &Self| (extent.size, extent.center.to_array());

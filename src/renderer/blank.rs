@@ -4,7 +4,7 @@ use glam::Vec3;
 
 use super::Renderer;
 use crate::Result;
-use crate::film::{Film, mean};
+use crate::film::{Film, Part, Region, mean};
 use crate::scene::{Camera, Integrator, Projection, Scene, Visible};
 
 /// What the reasons need to know of a scene.
@@ -26,11 +26,14 @@ impl Contents {
 }
 
 impl Renderer {
-    /// Why a film of the whole image shows none of the scene's surfaces, or is black. `None` if neither is so, or if the
-    /// cause is that [`Scene::is_dark`].
+    /// Why a film shows none of the scene's surfaces, or is black. `None` if neither is so, if the film is only a piece
+    /// of the image, or if the cause is that [`Scene::is_dark`].
     ///
     /// For a file of 8 bits, light that is too faint to reach its first level counts as black too.
     pub fn why_blank(&mut self, film: &Film, has_8_bits: bool) -> Result<Option<String>> {
+        if (film.region(), film.part()) != (Region::whole(&self.settings), Part::WHOLE) {
+            return Ok(None);
+        }
         if self.contents.has_surfaces && !self.sees_a_surface()? {
             return Ok(Some(format!("the picture is empty: {}", self.why_empty())));
         }

@@ -4,11 +4,12 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use gpurt::Device;
-use gpurt::glam::{DAffine3, DVec3, Vec2, Vec3};
+use gpurt::glam::{DAffine3, DVec3, Vec3};
 use gpurt::image::Image;
 use gpurt::scene::*;
 
 use crate::harness::{self, CPU, assert_close, assert_same_bits, looking_at, mean, quad, sphere};
+use crate::props::*;
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     crate::tests! {
@@ -19,14 +20,13 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
             a_million_samples_keep_a_constant, a_black_sky_image_is_absent,
         ],
         cpu: [
-            a_far_speck_does_not_blur_the_scene, a_flattened_mesh_shows, a_mesh_built_in_code_gets_tangents,
-            shadow_rays_alone_find_a_vast_sphere_lamp, a_lamp_that_is_there_twice_lights_once,
+            a_far_speck_does_not_blur_the_scene, the_group_at_the_camera_is_the_precise_one,
+            a_flattened_mesh_shows, a_mesh_built_in_code_gets_tangents,
+            shadow_rays_alone_find_a_vast_sphere_lamp,
         ],
         vulkan: [unlike_surfaces_in_one_place_agree],
     }
 }
-
-const GREY: Vec3 = Vec3::splat(0.5);
 
 /// Each is a scale, and then an offset along all three axes.
 pub const PLACEMENTS: [(f64, f64); 6] = [(1e-3, 0.0), (1e3, 0.0), (1.0, 1e4), (1e-6, 0.0), (1e6, 0.0), (1e-3, -1e4)];
@@ -59,57 +59,6 @@ pub fn placed(mut scene: Scene, (scale, offset): (f64, f64)) -> Scene {
         }
     }
     scene
-}
-
-fn add_mesh(scene: &mut Scene, mesh: Mesh, material: Material) {
-    let material = scene.add_material(material);
-    scene.instances.push(Instance { mesh: scene.meshes.len(), material, transform: DAffine3::IDENTITY });
-    scene.meshes.push(mesh);
-}
-
-/// A square of two triangles about the y axis, which faces up.
-fn square(height: f32, half_side: f32) -> Mesh {
-    let uvs = [Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y];
-    let positions = uvs.map(|uv| (2.0 * uv - 1.0) * half_side).map(|place| Vec3::new(place.x, height, -place.y));
-    let triangles = vec![[0, 1, 2], [0, 2, 3]];
-    Mesh { triangles, positions: positions.into(), uvs: [uvs.into(), Vec::new()], ..Default::default() }
-}
-
-/// A level surface of each kind.
-const FLOORS: [fn(&mut Scene, f64, Material); 6] = [
-    |scene, y, material| scene.add(Shape::Disk { center: y * DVec3::Y, normal: DVec3::Y, radius: 2.0 }, material),
-    |scene, y, material| scene.add(Shape::Plane { point: y * DVec3::Y, normal: DVec3::Y }, material),
-    |scene, y, material| scene.add(quad([-2.0, y, 2.0], [4.0, 0.0, 0.0], [0.0, 0.0, -4.0]), material),
-    |scene, y, material| scene.add(sphere([0.0, y - 1.0, 0.0], 1.0), material),
-    |scene, y, material| scene.add(sphere([0.0, y - 1e5, 0.0], 1e5), material),
-    |scene, y, material| add_mesh(scene, square(y as f32, 2.0), material),
-];
-
-fn from_above(samples: u32) -> Scene {
-    looking_at([0.0, 3.0, 0.0], [0.0; 3], samples)
-}
-
-fn sun(direction: [f64; 3]) -> Light {
-    Light { kind: LightKind::Sun { direction: direction.into(), angle: 0.0 }, intensity: Vec3::splat(PI as f32) }
-}
-
-fn point_light(position: [f64; 3], intensity: f32) -> Light {
-    Light { kind: LightKind::Point { position: position.into(), radius: 0.0 }, intensity: Vec3::splat(intensity) }
-}
-
-/// Adds a glass mesh without area and a spot light that faces away, so that these scenes share a few GPU kernels.
-fn render(device: &Device, scene: &Scene) -> Image {
-    let mut scene = scene.clone();
-    add_mesh(&mut scene, square(0.0, 0.0), Material::glass(1.5));
-    let position = scene.camera.position + 1e9 * DVec3::Y;
-    let kind = LightKind::Spot { position, radius: 0.0, direction: DVec3::Y, inner_angle: 0.0, outer_angle: 1.0 };
-    scene.lights.push(Light { kind, intensity: Vec3::ONE });
-    harness::render(device, &scene)
-}
-
-#[track_caller]
-fn assert_every_pixel(image: &Image, expected: Vec3, tolerance: f32) {
-    image.pixels.iter().for_each(|pixel| assert_close(Vec3::from_slice(pixel), expected, tolerance));
 }
 
 fn still_life() -> Scene {
@@ -169,6 +118,14 @@ fn a_far_speck_does_not_blur_the_scene() {
             placed(scene, placement)
         });
     }
+}
+
+fn the_group_at_the_camera_is_the_precise_one() {
+    assert_contact_shadow(&CPU, FLOORS[5], |scene| {
+        let mut scene = placed(scene, (1.0, 5e6));
+        (0..9).for_each(|x| scene.add(sphere([x.into(), 0.0, 0.0], 0.1), Material::diffuse(GREY)));
+        scene
+    });
 }
 
 /// Head-on, 96% of a lamp's light leaves the glass around it, and spreads by the square of the index.
@@ -328,34 +285,6 @@ fn a_million_samples_keep_a_constant(device: &Device) {
     let mut scene = Scene { sky: Sky::Color(color), ..from_above(1_000_000) };
     (scene.settings.width, scene.settings.height) = (1, 1);
     assert_every_pixel(&harness::render(device, &scene), color, 1e-6);
-}
-
-fn a_lamp_that_is_there_twice_lights_once() {
-    fn lamp() -> Material {
-        Material::emissive(Vec3::ONE)
-    }
-    fn panel(triangles: Vec<[u32; 3]>) -> Mesh {
-        Mesh {
-            positions: vec![Vec3::Y, Vec3::new(1.0, 1.0, 0.0), Vec3::new(0.0, 1.0, 1.0)],
-            triangles,
-            ..Default::default()
-        }
-    }
-    let adders: [fn(&mut Scene, u32); 3] = [
-        |scene, _| scene.add(quad([0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, 1.0]), lamp()),
-        |scene, _| scene.add(sphere([0.0, 1.0, 0.0], 0.4), lamp()),
-        |scene, copy| add_mesh(scene, panel(vec![[0, 1, 2].map(|corner| (corner + copy) % 3)]), lamp()),
-    ];
-    for add in adders {
-        let [once, twice] = [1, 2].map(|copies| {
-            let mut scene = looking_at([0.0, 0.1, 0.3], [0.0; 3], 64);
-            scene.add(harness::FLOOR, Material::diffuse(Vec3::ONE));
-            (0..copies).for_each(|copy| add(&mut scene, copy));
-            mean(&render(&CPU, &scene))
-        });
-        assert!(once.x > 0.05);
-        assert_close(twice, once, 1e-4);
-    }
 }
 
 fn a_flattened_mesh_shows() {

@@ -19,20 +19,28 @@ mod languages;
 mod materials;
 mod models;
 mod parts;
+mod props;
 mod quality;
 mod random_scenes;
+mod range;
 mod rounding;
 mod sampling;
 mod schema;
 mod shader;
+mod sides;
+mod shrink; // TMP
 mod slurm;
 mod sources;
 mod translator;
 mod tutorial;
+mod unseen;
 mod verdicts;
 #[cfg(feature = "view")]
 mod view;
 mod whitted;
+
+#[path = "../../benches/corpus/furnace.rs"]
+mod furnace;
 
 // The build script's translator, for the tests of what it refuses.
 #[allow(dead_code)]
@@ -72,13 +80,16 @@ fn main() -> std::process::ExitCode {
         parts::tests(),
         quality::tests(),
         random_scenes::tests(),
+        range::tests(),
         rounding::tests(),
         sampling::tests(),
         schema::tests(),
+        sides::tests(),
         slurm::tests(),
         sources::tests(),
         translator::tests(),
         tutorial::tests(),
+        unseen::tests(),
         verdicts::trials(),
         #[cfg(feature = "view")]
         view::tests(),

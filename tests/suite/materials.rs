@@ -101,17 +101,14 @@ fn no_angle_gains_or_loses_light() {
     for (roughness, (name, material)) in
         ROUGHNESSES.into_iter().flat_map(|r| white_materials(r).map(|material| (r, material)))
     {
-        let swatch = Swatch::new(material.clone());
+        let swatch = Swatch::new(material);
         let globals = &swatch.0.globals(&[]);
         // Few samples of a cosine lobe find a sharp sheen.
         let samples = if name == "sheen" && roughness <= 0.1 { 65_536 } else { 16_384 };
         for cosine in [1.0, 0.7, 0.4, 0.15, 0.05, -0.3, -0.75, -0.9] {
             let bsdf = swatch.bsdf(from_cosine(cosine));
-            let weights = (0..samples).map(|i| {
-                let sample = call!(globals, sample_bsdf(&bsdf, call!(globals, sobol_point(uint(i), uint(7)))));
-                let refracted = material.solid && crate::shader::count_of::<S>(sample.transmitted) > 0;
-                sample.weight[1][0] * if refracted { bsdf.facets.eta[0].powi(2) } else { 1.0 }
-            });
+            let sample = |i| call!(globals, sample_bsdf(&bsdf, call!(globals, sobol_point(uint(i), uint(7)))));
+            let weights = (0..samples).map(|i| sample(i).weight[1][0]);
             let error = (weights.sum::<f32>() / samples as f32 - 1.0).abs();
             if error > worst.0 {
                 worst = (error, format!("{name} at roughness {roughness} and cosine {cosine}"));
@@ -146,7 +143,7 @@ fn single_scattering_is_reciprocal() {
     for _ in 0..2000 {
         let [a, b] = [(); 2].map(|()| random_point(random, 1.0).normalize().as_vec3());
         let (a, alpha) = (a.with_z(a.z.abs()), 0.1 + 0.9 * random.f32());
-        let (there, back) = (facets(a, b, alpha), facets(b, a, alpha) / if b.z < 0.0 { 1.5 * 1.5 } else { 1.0 });
+        let (there, back) = (facets(a, b, alpha), facets(b, a, alpha) * if b.z < 0.0 { 1.5 * 1.5 } else { 1.0 });
         assert!((there - back).abs() <= 2e-3 * there + 1e-5, "{there} and {back} for {a} and {b}");
         lit[usize::from(b.z < 0.0)] += usize::from(there > 1e-3);
         let above = b.with_z(b.z.abs());

@@ -5,49 +5,43 @@ use std::path::{Path, PathBuf};
 
 use gpurt::Device;
 use gpurt::compare::Comparison;
+use gpurt::glam::Vec3;
 use gpurt::image::Image;
-use gpurt::scene::{Bitmap, Material, Model, Scene, Shape, Sky, Staging};
+use gpurt::scene::{Bitmap, LightKind, Material, Model, Scene, Shape, Sky, Staging};
 use libtest_mimic::Trial;
 use rayon::prelude::*;
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
+use crate::furnace::Furnace;
 use crate::harness::{CPU, VULKAN, assert_same_bits, gpu_test, render, test};
+use crate::props::{fixture, staged};
 
 /// A model in a folder of one of these names is a compressed twin of the one in the folder above.
 const TWIN_FOLDERS: [&str; 3] = ["meshopt", "draco", "quantized"];
 
 pub fn tests() -> Vec<Trial> {
-    let mut tests = crate::tests! { vulkan: [six_large_textures] };
+    let mut tests =
+        crate::tests! { cpu: [blenders_lights_have_their_strength_in_blender], vulkan: [six_large_textures] };
     let Some(folder) = std::env::var_os("GPURT_ASSETS").map(PathBuf::from) else {
         tests.push(test("models::assets", || panic!("this test needs GPURT_ASSETS")).with_ignored_flag(true));
         return tests;
     };
-    for path in files_under(&folder) {
+    for path in WalkDir::new(&folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path()) {
         let name = format!("models::assets::{}", path.strip_prefix(&folder).unwrap().display());
         if Model::recognizes(&path) {
             if TWIN_FOLDERS.iter().any(|twin| path.parent().unwrap().ends_with(twin)) {
                 let path = path.clone();
                 tests.push(test(format!("{name}::twin"), move || looks_like_its_twin(&path)));
             }
+            let model = path.clone();
+            tests.push(test(format!("{name}::furnace"), move || passes_the_furnace(&model)));
             tests.push(gpu_test(name, &VULKAN, move |gpu| shows_alike(gpu, staged(&path, 32, 2))));
         } else if path.extension().is_some_and(|extension| extension == "hdr" || extension == "exr") {
             tests.push(gpu_test(name, &VULKAN, move |gpu| shows_alike(gpu, ball_under(&path))));
         }
     }
     tests
-}
-
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    entries.sort();
-    entries.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
-}
-
-fn staged(model: &Path, side: u32, samples: u32) -> Scene {
-    let staging = Staging { width: Some(side), height: Some(side), ..Staging::default() };
-    let mut scene = Scene::load_staged(model, &staging).unwrap().scene;
-    scene.settings.samples = samples;
-    scene
 }
 
 fn ball_under(sky: &Path) -> Scene {
@@ -66,6 +60,27 @@ fn shows_alike(gpu: &Device, mut scene: Scene) {
     let lit = reference.pixels.iter().filter(|[red, green, blue, alpha]| alpha * (red + green + blue) > 0.0).count();
     assert!(lit > reference.pixels.len() / 20, "only {lit} pixels show it");
     assert_same_bits(&reference, &render(gpu, &scene), "Vulkan against the CPU");
+}
+
+fn passes_the_furnace(model: &Path) {
+    let furnace = Furnace::of(&CPU, &staged(model, 160, 16)).unwrap();
+    assert_eq!(furnace.fault(), None, "{furnace:?}");
+}
+
+/// The two files hold one scene with a sun of strength 8, exported in lux as by default and with Blender's raw values.
+fn blenders_lights_have_their_strength_in_blender() {
+    let sky = Sky::Color(Vec3::ONE);
+    for name in ["room.glb", "room_raw.glb"] {
+        let alone = Scene::load(fixture(name)).unwrap().scene;
+        let staging = Staging { sky: Some(sky.clone()), ..Staging::default() };
+        let under_sky = Scene::load_staged(fixture(name), &staging).unwrap().scene;
+        let placed = Scene::parse(&format!("[[model]]\nfile = '{name}'"), fixture("scene.toml")).unwrap().scene;
+        assert!(matches!(under_sky.sky, Sky::Color(Vec3::ONE)) && under_sky.settings.look.exposure == 0.0);
+        for scene in [alone, under_sky, placed] {
+            let sun = scene.lights.iter().find(|light| matches!(light.kind, LightKind::Sun { .. })).unwrap();
+            assert!((sun.intensity.max_element() - 8.0).abs() < 1e-3, "{name}: {sun:?}");
+        }
+    }
 }
 
 fn looks_like_its_twin(compressed: &Path) {

@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use gpurt::glam::Vec3;
 use gpurt::image::{Image, Look};
-use gpurt::scene::{Light, LightKind, Material, Projection, Scene, Sky};
+use gpurt::scene::{Light, LightKind, Material, Projection, Scene, Sky, Slot, Texture};
 use gpurt::{Backend, Denoiser, Device, DeviceOptions, Film, Frame, Pass, Region, Renderer, Stop};
 use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::harness::{CPU, FLOOR, assert_close, assert_same_bits, looking_at, mean, quad, render, sphere};
+use crate::props::{fixture, staged};
 
 pub fn tests() -> Vec<Trial> {
     let mut tests = crate::tests! {
@@ -22,13 +23,13 @@ pub fn tests() -> Vec<Trial> {
             noise_ignores_threads_stops_and_windows, time_gives_an_image_that_its_count_repeats,
             the_clamp_caps_indirect_light_alone, flags_set_the_cap, an_exr_holds_layers_and_settings,
             other_formats_get_a_file_for_each_pass, mistakes_are_refused_before_rendering,
-            a_pass_may_come_before_the_image,
+            a_pass_may_come_before_the_image, noise_waits_for_light_that_is_rare,
         ],
-        both: [passes_match_the_geometry],
+        both: [passes_match_the_geometry, depth_and_id_have_no_holes],
         vulkan: [noise_and_passes_have_the_cpus_bits],
     };
     let can_denoise = Denoiser::load().is_ok() || cfg!(target_os = "linux") && std::env::var_os("CI").is_some();
-    let denoising = crate::tests! { cpu: [denoising_cuts_the_error, denoising_keeps_clear_and_opaque_pixels] };
+    let denoising = crate::tests! { cpu: [denoising_cuts_the_error, denoising_keeps_clear_and_opaque_pixels, noisy_guides_are_filtered_first, guides_follow_mirrors_and_glass] };
     tests.extend(denoising.into_iter().map(|test| test.with_ignored_flag(!can_denoise)));
     tests
 }
@@ -97,6 +98,15 @@ fn a_clean_region_stops_early_and_a_noisy_one_at_the_cap() {
     assert_eq!((film.samples(), film.most_samples(), film.paths()), (16, 100, 64 * (16 + 100)));
     assert_eq!(film.share_noisier_than(1e-5, &Look::default()), 0.5);
     assert_same_bits(&film.image(), &render(&CPU, &scene), "the cap's samples");
+}
+
+/// The lamp is in a glass bulb, so only bounces that hit it by chance light the floor.
+fn noise_waits_for_light_that_is_rare() {
+    let mut renderer = Renderer::new(&CPU, &staged(&fixture("bulb.toml"), 64, 4096)).unwrap();
+    let floor = Film::new(Region { x: 16, y: 40, width: 32, height: 16 });
+    let [stopped, full] = [Stop::Noise(0.01), Stop::Samples].map(|it| finish(&mut renderer, floor.clone(), it).image());
+    assert!(mean(&full).x > 0.01);
+    assert_close(mean(&stopped), mean(&full), 0.02);
 }
 
 fn noise_ignores_threads_stops_and_windows() {
@@ -188,6 +198,50 @@ fn passes_match_the_geometry(device: &Device) {
             assert!(value(Pass::Normal).abs_diff_eq(normal, 0.01), "the normal at {x}, {y}");
         }
     }
+}
+
+fn depth_and_id_have_no_holes(device: &Device) {
+    for (alpha, id) in [(0.9, 1.0), (0.5, 1.0), (0.1, 0.0)] {
+        let mut scene = staged(&fixture("pane.obj"), 32, 1);
+        scene.materials.iter_mut().for_each(|material| material.alpha = alpha);
+        let passes = frame(device, &scene, None).passes;
+        for (x, y) in (4..28).flat_map(|y| (4..28).map(move |x| (x, y))) {
+            assert_eq!((passes[&Pass::Id].pixel(x, y)[0], passes[&Pass::Depth].pixel(x, y)[0] > 0.0), (id, id > 0.0));
+        }
+    }
+}
+
+/// Before and after denoising, with every pass asked for as well.
+fn errors_around_denoising(mut scene: Scene) -> (f32, f32) {
+    let images = [render(&CPU, &scene), frame(&CPU, &scene, Some(&Denoiser::load().unwrap())).image];
+    (scene.settings.samples, scene.settings.seed) = (512, 1);
+    let reference = render(&CPU, &scene);
+    (error(&images[0], &reference), error(&images[1], &reference))
+}
+
+/// Depth of field makes the albedo as noisy as the image.
+fn noisy_guides_are_filtered_first() {
+    let (before, after) = errors_around_denoising(staged(&fixture("dof.toml"), 64, 16));
+    assert!(after < before / 2.0, "from {before} to {after}");
+}
+
+/// A fine, faint pattern that only the albedo can tell from noise.
+fn guides_follow_mirrors_and_glass() {
+    let errors = [None, Some(Material::metal(Vec3::ONE, 0.0)), Some(Material::glass(1.1))].map(|pane| {
+        let is_mirror = pane.as_ref().is_some_and(|pane| pane.metallic > 0.0);
+        let mut scene = looking_at([0.0, 1.0, 0.0], [0.0, if is_mirror { 2.0 } else { 0.0 }, 0.0], 2);
+        scene.camera.projection = Projection::Orthographic { height: 1.0 };
+        (scene.settings.width, scene.settings.height) = (64, 64);
+        scene.sky = Sky::Gradient { bottom: Vec3::ZERO, top: Vec3::ONE };
+        let checker = Texture::Checker { colors: [0.7, 0.9].map(Vec3::splat), squares: [32.0; 2].into() };
+        scene.add(FLOOR, Material { textures: [(Slot::Color, checker)].into(), ..Material::diffuse(Vec3::ONE) });
+        scene.add(sphere([4.0, 4.0, 0.0], 3.0), Material::diffuse(Vec3::ZERO));
+        let shape = quad([-0.6, if is_mirror { 1.5 } else { 0.5 }, 0.6], [1.2, 0.0, 0.0], [0.0, 0.0, -1.2]);
+        pane.into_iter().for_each(|pane| scene.add(shape, Material { solid: false, ..pane }));
+        errors_around_denoising(scene).1
+    });
+    // A flat grey would be off by 0.04.
+    assert!(errors.iter().all(|&error| error < 0.02), "{errors:?}");
 }
 
 fn denoising_cuts_the_error() {

@@ -7,12 +7,13 @@ use gpurt::glam::{Affine2, DAffine3, DQuat, DVec3, Vec2, Vec3};
 use gpurt::image::Image;
 use gpurt::scene::*;
 
+use crate::furnace::Furnace;
 use crate::hard_scenes::{PLACEMENTS, placed};
 use crate::harness::*;
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     crate::tests! {
-        cpu: [a_scene_at_one_temperature_is_even],
+        cpu: [a_scene_at_one_temperature_is_even, no_surface_makes_light],
         vulkan: [backends_agree],
         both: [extreme_values_give_sound_pixels],
     }
@@ -22,7 +23,7 @@ fn is_full_run() -> bool {
     std::env::var_os("GPURT_FULL").is_some()
 }
 
-fn seeds(few: u64) -> std::ops::Range<u64> {
+pub fn seeds(few: u64) -> std::ops::Range<u64> {
     0..if is_full_run() { 10 * few } else { few }
 }
 
@@ -202,7 +203,7 @@ impl Dice {
     }
 }
 
-fn random_scene(seed: u64, wildness: f64) -> Scene {
+pub fn random_scene(seed: u64, wildness: f64) -> Scene {
     let dice = &mut Dice { random: fastrand::Rng::with_seed(seed), wildness };
     let mut scene = dice.geometry(Dice::material);
     let mut everything = Material { emission: Vec3::ONE, clearcoat: 1.0, catches_shadows: true, ..Material::default() };
@@ -249,6 +250,24 @@ fn extreme_values_give_sound_pixels(device: &Device) {
     for seed in seeds(24) {
         assert_sound(&render(device, &random_scene(seed, 0.1)), seed);
     }
+}
+
+/// Normals, tangents and texture coordinates are random, and every surface has normal maps of random texels.
+fn no_surface_makes_light() {
+    let mut failures = Vec::new();
+    for seed in seeds(60) {
+        let dice = &mut Dice { random: fastrand::Rng::with_seed(seed), wildness: 0.05 * (seed % 2) as f64 };
+        let mut scene = dice.geometry(|dice| {
+            let mut material = Material { color: Vec3::ONE, ..dice.material() };
+            material.textures.extend([Slot::Normal, Slot::ClearcoatNormal].map(|slot| (slot, dice.texture())));
+            material
+        });
+        (scene.settings.width, scene.settings.height, scene.settings.samples) = (48, 36, 16);
+        let furnace = Furnace::of(&CPU, &scene).unwrap();
+        if furnace.makes_light() { crate::shrink::shrink(seed, scene.clone(), &|s| Furnace::of(&CPU, s).is_ok_and(|f| f.makes_light())); } // TMP
+        failures.extend(furnace.makes_light().then_some((seed, furnace)));
+    }
+    assert!(failures.is_empty(), "{failures:?}");
 }
 
 /// Kirchhoff's law: where every surface emits what it absorbs, under a sky of 1, all radiance is 1. A sample that

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use super::extent::Extent;
 use crate::scene::{AlphaMode, Camera, Color, Instance, Light, LightKind, Material, Projection, Scene};
 
-/// The rays that look for a way out of a room.
-const RAYS: u32 = 48;
+/// The pixels along a side of the cube map in which a way out of a room is looked for. Each spans under a degree.
+const CUBE_SIDE: usize = 128;
 
 /// Whether some triangle may show: no side of the view has all of it beyond, and it is not seen from a hidden back.
 pub fn sees_model(scene: &Scene, extent: &Extent, camera: &Camera) -> bool {
@@ -48,35 +48,56 @@ pub fn headlight(scene: &Scene, extent: &Extent, position: DVec3) -> Option<Ligh
     {
         return None;
     }
-    let distances = (0..RAYS).map(|ray| distance_to_wall(scene, extent, position, spiral_direction(ray)));
-    let mut distances = distances.collect::<Option<Vec<_>>>()?;
-    let (_, median, _) = distances.select_nth_unstable_by(RAYS as usize / 2, f64::total_cmp);
+    let faces = [DVec3::Y, DVec3::NEG_Y, DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z];
+    let depths = faces.into_par_iter().map(|forward| wall_depths(scene, extent, position, forward));
+    let mut depths = depths.collect::<Option<Vec<_>>>()?.concat();
+    let middle = depths.len() / 2;
+    let (_, median, _) = depths.select_nth_unstable_by(middle, f64::total_cmp);
     // With what the walls pass on, white paint at that distance comes out near white.
     let intensity = (*median * *median).min(Scene::MAX_MAGNITUDE) as f32;
     Some(Light { kind: LightKind::Point { position, radius: 0.0 }, intensity: Color::splat(intensity) })
 }
 
-/// A Fibonacci lattice on the sphere, from the zenith down.
-fn spiral_direction(index: u32) -> DVec3 {
-    const GOLDEN_ANGLE: f64 = 2.399_963_229_728_653;
-    let height = 1.0 - (2.0 * f64::from(index) + 1.0) / f64::from(RAYS);
-    let (sine, cosine) = libm::sincos(f64::from(index) * GOLDEN_ANGLE);
-    (DVec3::new(cosine, 0.0, sine) * (1.0 - height * height).sqrt()).with_y(height)
+/// A depth buffer of the surfaces that let no light by, over one face of a cube map. `None` if it has a hole.
+fn wall_depths(scene: &Scene, extent: &Extent, origin: DVec3, forward: DVec3) -> Option<Vec<f64>> {
+    const HALF: f64 = CUBE_SIDE as f64 / 2.0;
+    let (right, up) = forward.any_orthonormal_pair();
+    let mut depths = vec![f64::INFINITY; CUBE_SIDE * CUBE_SIDE];
+    for instance in &extent.instances {
+        let &Material { alpha_mode, transmission, hides_back, .. } = &scene.materials[instance.material];
+        if alpha_mode != AlphaMode::Opaque || transmission > 0.0 {
+            continue;
+        }
+        for corners in extent.triangles(instance) {
+            let corners = corners.map(|it| DVec3::from([right, up, forward].map(|axis| axis.dot(it - origin))));
+            let [a, b, c] = corners;
+            let (edges, volume) = ([b.cross(c), c.cross(a), a.cross(b)], a.dot(b.cross(c)));
+            if hides_back && volume > 0.0 {
+                continue;
+            }
+            let [columns, rows] = [0, 1].map(|axis| {
+                let (low, high) = slope_range(corners.map(|corner| (corner[axis], corner.z)));
+                (HALF + HALF * low) as usize..((HALF + HALF * high).ceil() as usize).min(CUBE_SIDE)
+            });
+            // Edge functions in homogeneous coordinates need no clipping (Olano and Greer 1997).
+            for (x, y) in rows.flat_map(|y| columns.clone().map(move |x| (x, y))) {
+                let ray = DVec3::new(x as f64 + 0.5 - HALF, y as f64 + 0.5 - HALF, HALF) / HALF;
+                let weights = DVec3::from(edges.map(|edge| edge.dot(ray))) / volume;
+                if weights.cmpge(DVec3::ZERO).all() {
+                    depths[y * CUBE_SIDE + x] = depths[y * CUBE_SIDE + x].min(weights.element_sum().recip());
+                }
+            }
+        }
+    }
+    depths.iter().all(|depth| depth.is_finite()).then_some(depths)
 }
 
-/// To the nearest surface that lets no light by (Möller and Trumbore 1997).
-fn distance_to_wall(scene: &Scene, extent: &Extent, origin: DVec3, direction: DVec3) -> Option<f64> {
-    let nearest = |instance: &&Instance| {
-        let &Material { alpha_mode, transmission, hides_back, .. } = &scene.materials[instance.material];
-        let distance = |[a, b, c]: [DVec3; 3]| {
-            let (across, offset) = (direction.cross(c - a), origin - a);
-            let (volume, turned) = (across.dot(b - a), offset.cross(b - a));
-            let [u, v, distance] = [across.dot(offset), turned.dot(direction), turned.dot(c - a)].map(|it| it / volume);
-            (u >= 0.0 && v >= 0.0 && u + v <= 1.0 && distance > 0.0 && (volume > 0.0 || !hides_back))
-                .then_some(distance)
-        };
-        let is_wall = alpha_mode == AlphaMode::Opaque && transmission == 0.0;
-        is_wall.then(|| extent.triangles(instance).filter_map(distance).min_by(f64::total_cmp))?
-    };
-    extent.instances.par_iter().filter_map(nearest).min_by(f64::total_cmp)
+/// Bounds offset over depth for the points of a triangle that lie ahead, given both for each corner.
+fn slope_range(corners: [(f64, f64); 3]) -> (f64, f64) {
+    if corners.iter().all(|&(_, depth)| depth > 0.0) {
+        let [a, b, c] = corners.map(|(offset, depth)| offset / depth);
+        return (a.min(b).min(c), a.max(b).max(c));
+    }
+    let is_beyond = |side: f64| corners.iter().all(|&(offset, depth)| side * offset > depth);
+    if is_beyond(-1.0) || is_beyond(0.0) || is_beyond(1.0) { (0.0, 0.0) } else { (-1.0, 1.0) }
 }
