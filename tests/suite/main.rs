@@ -28,7 +28,6 @@ mod sampling;
 mod schema;
 mod shader;
 mod sides;
-mod shrink; // TMP
 mod slurm;
 mod sources;
 mod translator;

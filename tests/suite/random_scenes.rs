@@ -264,7 +264,6 @@ fn no_surface_makes_light() {
         });
         (scene.settings.width, scene.settings.height, scene.settings.samples) = (48, 36, 16);
         let furnace = Furnace::of(&CPU, &scene).unwrap();
-        if furnace.makes_light() { crate::shrink::shrink(seed, scene.clone(), &|s| Furnace::of(&CPU, s).is_ok_and(|f| f.makes_light())); } // TMP
         failures.extend(furnace.makes_light().then_some((seed, furnace)));
     }
     assert!(failures.is_empty(), "{failures:?}");

@@ -79,7 +79,6 @@ fn no_bit_depends_on_subnormals() {
         let mut film = renderer.film();
         let advance = || renderer.advance(&mut film, scene.settings.samples, |_| std::ops::ControlFlow::Continue(()));
         flushing_subnormals(advance).unwrap();
-        if film.image() != crate::harness::render(&CPU, &scene) { crate::shrink::shrink(0, scene.clone(), &|scene| { let Ok(mut renderer) = Renderer::new(&CPU, &scene) else { return false }; let mut film = renderer.film(); flushing_subnormals(|| renderer.advance(&mut film, scene.settings.samples, |_| std::ops::ControlFlow::Continue(()))).unwrap(); film.image() != crate::harness::render(&CPU, &scene) }); } // TMP
         differing.extend((film.image() != crate::harness::render(&CPU, &scene)).then_some(name));
     }
     assert!(differing.is_empty(), "{differing:?}");
