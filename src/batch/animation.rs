@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Result;
 use crate::file::Draft;
+use crate::image::{Encoding, png_encoder};
 use crate::scene::Settings;
 
 pub struct Animation {
@@ -13,11 +14,12 @@ pub struct Animation {
     frames: Vec<PathBuf>,
     frame_rate: u16,
     has_alpha: bool,
+    encoding: Encoding,
 }
 
 impl Animation {
     pub fn new(path: PathBuf, frame_rate: u16, settings: &Settings) -> Self {
-        Self { path, frames: Vec::new(), frame_rate, has_alpha: settings.transparent }
+        Self { path, frames: Vec::new(), frame_rate, has_alpha: settings.transparent, encoding: settings.look.encoding }
     }
 
     /// Where the next frame goes. `key` stands for all that decides it, so a file of that name is that frame.
@@ -41,9 +43,7 @@ impl Animation {
     fn encode(&self, file: &mut File) -> io::Result<()> {
         let Some(first) = self.frames.first() else { return Err(io::Error::other("there are no frames")) };
         let (mut file, first) = (BufWriter::new(file), read(first)?);
-        let mut encoder = png::Encoder::new(&mut file, first.width(), first.height());
-        encoder.set_color(if self.has_alpha { png::ColorType::Rgba } else { png::ColorType::Rgb });
-        encoder.set_compression(png::Compression::Fast);
+        let mut encoder = png_encoder(&mut file, (first.width(), first.height()), self.has_alpha, self.encoding);
         encoder.set_animated(self.frames.len() as u32, 0)?;
         encoder.set_frame_delay(1, self.frame_rate)?;
         let mut writer = encoder.write_header()?;

@@ -100,7 +100,7 @@ impl SceneArgs {
 
     /// Leaves the warnings to the caller.
     pub fn load_quietly(&self, name: &Path) -> Result<Loaded> {
-        let sky = self.sky.as_ref().map(Image::read).transpose()?;
+        let sky = self.sky.as_ref().map(Image::read_sky).transpose()?;
         let staging = Staging {
             camera: self.camera.clone(),
             up: self.up,

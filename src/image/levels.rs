@@ -1,8 +1,8 @@
-//! PNG, JPEG, WebP and TGA files, which the `image` crate decodes.
+//! PNG, JPEG, WebP, TGA, BMP, TIFF and GIF files, which the `image` crate decodes.
 
 use std::io::{self, Cursor, ErrorKind};
 
-use ::image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use ::image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::malformed;
 use crate::memory;
@@ -15,20 +15,33 @@ pub(crate) fn decode_levels<T>(
     others: &str,
     admit: impl FnOnce(u32, u32) -> io::Result<T>,
 ) -> io::Result<(T, DynamicImage)> {
-    let foreign =
-        || io::Error::new(ErrorKind::Unsupported, format!("this is not a {others}, PNG, JPEG, WebP or TGA image"));
+    use ImageFormat::{Bmp, Gif, Ico, Jpeg, Png, Tga, Tiff, WebP};
+    let foreign = || {
+        io::Error::new(
+            ErrorKind::Unsupported,
+            format!("this is not a {others}, PNG, JPEG, WebP, TGA, BMP, TIFF or GIF image"),
+        )
+    };
     let open = |format| ImageReader::with_format(Cursor::new(bytes), format).into_decoder();
     let decoder = match ::image::guess_format(bytes) {
-        Ok(ImageFormat::Jpeg) if !is_whole_jpeg(bytes) => return Err(malformed("the file is cut short")),
-        Ok(format @ (ImageFormat::Png | ImageFormat::Jpeg | ImageFormat::WebP)) => open(format).map_err(malformed)?,
+        Ok(Jpeg) if !is_whole_jpeg(bytes) => return Err(malformed("the file is cut short")),
+        Ok(format @ (Png | Jpeg | WebP | Bmp | Tiff | Gif)) => open(format).map_err(undecodable)?,
         // TGA has no signature, and may start as an icon does.
-        Err(_) | Ok(ImageFormat::Ico) => open(ImageFormat::Tga).map_err(|_| foreign())?,
+        Err(_) | Ok(Ico) => open(Tga).map_err(|_| foreign())?,
         Ok(_) => return Err(foreign()),
     };
     let (width, height) = decoder.dimensions();
     let admitted = admit(width, height)?;
     memory::check(decoder.total_bytes())?;
-    Ok((admitted, DynamicImage::from_decoder(decoder).map_err(malformed)?))
+    Ok((admitted, DynamicImage::from_decoder(decoder).map_err(undecodable)?))
+}
+
+/// A rare variant of a format, such as a TIFF with a palette, is foreign and not damaged.
+fn undecodable(error: ImageError) -> io::Error {
+    match error {
+        ImageError::Unsupported(variant) => io::Error::new(ErrorKind::Unsupported, variant.to_string()),
+        damage => malformed(damage),
+    }
 }
 
 /// Whether an end marker follows the first scan (ITU-T T.81, annex B). The decoder would fill in the rest with grey.

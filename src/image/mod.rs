@@ -1,11 +1,14 @@
 //! Finished images: tone mapping and files.
 
+mod channels;
 mod format;
 mod levels;
 mod look;
 mod netpbm;
 mod openexr;
+mod primaries;
 mod read;
+mod sky;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -14,6 +17,7 @@ pub use format::Format;
 pub(crate) use levels::decode_levels;
 pub use look::{Encoding, Look, Tonemap, srgb_to_linear};
 pub(crate) use openexr::{Extras, Layer};
+pub(crate) use write::png_encoder;
 
 /// Linear radiance with premultiplied alpha.
 #[derive(Clone, Debug, PartialEq)]

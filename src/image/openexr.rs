@@ -2,12 +2,17 @@
 
 use std::io::{self, BufRead, Cursor, Seek};
 
+use exr::meta::MetaData;
+use exr::meta::attribute::EnvironmentMap;
 use exr::prelude::{
     AnyChannel, AnyChannels, AttributeValue, Compression, Encoding, FlatSamples, IntegerBounds, ReadChannels,
-    ReadLayers, Text, Vec2, WritableImage, read as reading_options,
+    ReadLayers, ReadSpecificChannel, Text, Vec2, WritableImage, read as reading_options,
 };
+use glam::{DVec2, Vec3};
 use rayon::prelude::*;
 
+use super::channels::{self, Kind, Picture};
+use super::primaries::{self, Chromaticities};
 use super::{Image, malformed};
 
 /// What an EXR holds besides the image.
@@ -45,24 +50,62 @@ pub(super) fn write(bytes: &mut Vec<u8>, image: &Image, extras: &Extras) -> exr:
     file.write().to_buffered(Cursor::new(bytes))
 }
 
-/// The largest level of the first layer that has R, G and B.
-pub(super) fn read(file: impl BufRead + Seek) -> io::Result<Image> {
+/// The largest level of the picture that [`channels::choose`] finds.
+pub(super) fn read(mut file: impl BufRead + Seek) -> io::Result<Image> {
+    let Picture { kind, channels } = find_picture(&mut file)?;
+    let [first, second, third, alpha] = channels.map(|name| Text::from_slice_unchecked(&name));
     let store = |image: &mut io::Result<Image>, Vec2(x, y): Vec2<usize>, pixel: (f32, f32, f32, f32)| {
         if let Ok(image) = image {
             image.pixels[y * image.width as usize + x] = pixel.into();
         }
     };
-    let layer = reading_options()
-        .no_deep_data()
-        .largest_resolution_level()
-        .rgba_channels(|Vec2(width, height), _| Image::blank(width, height), store)
-        .first_valid_layer();
+    let channels = reading_options().no_deep_data().largest_resolution_level().specific_channels();
+    let channels = channels.required(first).optional(second, 0.0).optional(third, 0.0).optional(alpha, 1.0);
+    let layer =
+        channels.collect_pixels(|Vec2(width, height), _| Image::blank(width, height), store).first_valid_layer();
     let file = layer.all_attributes().from_buffered(file).map_err(malformed)?;
-    framed(
-        file.layer_data.channel_data.pixels?,
-        file.layer_data.attributes.layer_position,
-        file.attributes.display_window,
-    )
+
+    let mut image = file.layer_data.channel_data.pixels?;
+    let chromaticities = file.attributes.chromaticities.map_or(primaries::REC_709, |given| {
+        [given.red, given.green, given.blue, given.white].map(|Vec2(x, y)| DVec2::new(x.into(), y.into()))
+    });
+    if kind == Kind::LuminanceChroma {
+        restore_rgb(&mut image, chromaticities);
+    }
+    primaries::convert(&mut image, chromaticities);
+    framed(image, file.layer_data.attributes.layer_position, file.attributes.display_window)
+}
+
+/// Reads the headers, and goes back to where they start.
+fn find_picture(file: &mut (impl BufRead + Seek)) -> io::Result<Picture> {
+    let start = file.stream_position()?;
+    let parts = MetaData::read_from_buffered(&mut *file, false).map_err(malformed)?.headers;
+    file.seek(io::SeekFrom::Start(start))?;
+    let all = parts.iter().flat_map(|part| &part.channels.list);
+    if all.clone().any(|channel| channel.sampling != Vec2(1, 1)) {
+        return Err(malformed("its chroma is subsampled, which is not supported; save it as RGB"));
+    }
+    channels::choose(&parts).ok_or_else(|| {
+        let names = Vec::from_iter(all.take(12).map(|channel| channel.name.to_string()));
+        malformed(format!("no layer has the channels R, G and B, or Y; it has {names:?}"))
+    })
+}
+
+/// From luminance and chroma ("Technical Introduction to OpenEXR", Luminance/Chroma Images).
+fn restore_rgb(image: &mut Image, chromaticities: Chromaticities) {
+    let to_xyz = primaries::to_xyz(chromaticities).or(primaries::to_xyz(primaries::REC_709));
+    let weights = to_xyz.unwrap_or_default().row(1).as_vec3();
+    image.pixels.par_iter_mut().for_each(|pixel| {
+        let [luminance, red, blue, _] = *pixel;
+        let green = -(red * weights.x + blue * weights.z) / weights.y;
+        (luminance * (1.0 + Vec3::new(red, green, blue))).write_to_slice(pixel);
+    });
+}
+
+/// Whether this is an EXR whose header calls it a cube map.
+pub(super) fn is_cube_map(file: impl BufRead) -> bool {
+    let parts = MetaData::read_from_buffered(file, false).map(|file| file.headers).unwrap_or_default();
+    parts.iter().any(|part| part.own_attributes.environment_map == Some(EnvironmentMap::Cube))
 }
 
 /// The image is the display window. A compositor stores less than that where it crops, and more for overscan.

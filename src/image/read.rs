@@ -3,20 +3,22 @@
 use std::io::{self, BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
 
-use ::image::ImageDecoder;
-use ::image::codecs::hdr::HdrDecoder;
+use ::image::codecs::hdr::{HdrDecoder, HdrMetadata};
+use ::image::{ColorType, ImageDecoder};
+use glam::{DVec2, Vec3};
 use rayon::prelude::*;
 
+use super::primaries::{self, Chromaticities};
 use super::{Image, decode_levels, malformed, netpbm, openexr, srgb_to_linear};
 use crate::{Error, Result, input};
 
 impl Image {
-    /// Reads a PPM, PGM, PFM, PNG, JPEG, WebP, TGA, EXR or HDR file, whatever its name. Integer samples are taken as sRGB.
+    /// Reads a PPM, PGM, PFM, PNG, JPEG, WebP, TGA, BMP, TIFF, GIF, EXR or HDR file, whatever its name.
+    ///
+    /// Integer samples are taken as sRGB. An EXR's or HDR's own primaries are converted to those of Rec. 709.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        input::open(path)
-            .and_then(|(file, _)| decode(BufReader::new(file)))
-            .map_err(|cause| Error::reading(path, cause))
+        open(path).and_then(decode).map_err(|cause| Error::reading(path, cause))
     }
 
     /// As [`Image::read`], from memory.
@@ -25,7 +27,11 @@ impl Image {
     }
 }
 
-fn decode(mut file: impl BufRead + Seek) -> io::Result<Image> {
+pub(super) fn open(path: &Path) -> io::Result<impl BufRead + Seek> {
+    Ok(BufReader::new(input::open(path)?.0))
+}
+
+pub(super) fn decode(mut file: impl BufRead + Seek) -> io::Result<Image> {
     const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
     if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
         file.consume(BYTE_ORDER_MARK.len());
@@ -48,15 +54,26 @@ fn read_radiance(file: impl BufRead) -> io::Result<Image> {
     let (width, height) = decoder.dimensions();
     let mut image = Image::blank(width as usize, height as usize)?;
 
+    // The header says what the stored values were multiplied by (Ward, "Radiance File Formats").
+    let header = decoder.metadata();
+    let gain = header.exposure.unwrap_or(1.0) * header.color_correction.map_or(Vec3::ONE, Vec3::from);
+    let gain = gain.map(|gain| if gain.is_normal() && gain > 0.0 { gain } else { 1.0 });
+
     // A 16k sky takes 2 GiB, so its triples are spread out in place, from the end.
     let count = image.pixels.len();
     let values = image.pixels.as_flattened_mut();
     decoder.read_image(bytemuck::cast_slice_mut(&mut values[..3 * count])).map_err(malformed)?;
     for index in (0..count).rev() {
-        values.copy_within(3 * index..3 * index + 3, 4 * index);
-        values[4 * index + 3] = 1.0;
+        (Vec3::from_slice(&values[3 * index..]) / gain).extend(1.0).write_to_slice(&mut values[4 * index..]);
     }
+    primaries::convert(&mut image, radiance_primaries(&header).unwrap_or(primaries::REC_709));
     Ok(image)
+}
+
+fn radiance_primaries(header: &HdrMetadata) -> Option<Chromaticities> {
+    let (_, text) = header.custom_attributes.iter().rfind(|(key, _)| key == "PRIMARIES")?;
+    let numbers: Vec<f64> = text.split_whitespace().map_while(|word| word.parse().ok()).collect();
+    Vec::from_iter(numbers.chunks_exact(2).map(DVec2::from_slice)).try_into().ok()
 }
 
 fn read_levels(mut file: impl BufRead) -> io::Result<Image> {
@@ -64,6 +81,11 @@ fn read_levels(mut file: impl BufRead) -> io::Result<Image> {
     file.read_to_end(&mut bytes)?;
     let blank = |width, height| Image::blank(width as usize, height as usize);
     let (mut image, levels) = decode_levels(&bytes, "PPM, PFM, EXR, HDR", blank)?;
+    if matches!(levels.color(), ColorType::Rgb32F | ColorType::Rgba32F) {
+        // A TIFF of floats holds radiance.
+        image.pixels.as_flattened_mut().copy_from_slice(&levels.into_rgba32f());
+        return Ok(image);
+    }
     let levels = levels.into_rgba16();
     let linear = linear_values(u16::MAX);
     image.pixels.par_iter_mut().zip(levels.as_chunks().0).for_each(|(pixel, &[red, green, blue, alpha])| {

@@ -1,3 +1,5 @@
+mod radiance;
+
 use glam::Vec3;
 
 use super::*;
@@ -155,4 +157,24 @@ fn a_file_cut_short_is_refused() {
         let bytes = ramp(40, 40).encode(format, &Look::default()).unwrap();
         assert!(Image::decode(&bytes[..bytes.len() * 9 / 10]).is_err(), "{format:?}");
     }
+}
+
+#[test]
+fn a_png_says_how_it_is_encoded() {
+    let tags = |encoding| {
+        let file = ramp(2, 2).encode(Format::Png, &Look { encoding, ..Look::default() }).unwrap();
+        let reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
+        (reader.info().srgb.is_some(), reader.info().gama_chunk.map(png::ScaledFloat::into_value))
+    };
+    assert_eq!([Encoding::Srgb, Encoding::Linear].map(tags), [(true, None), (false, Some(1.0))]);
+}
+
+#[test]
+fn an_exposure_that_overflows_saturates() {
+    let image = Image { width: 1, height: 1, pixels: vec![[1e18, -1e18, 1.0, 1.0]] };
+    let look = Look { exposure: 70.0, ..Look::default() };
+    for format in [Format::Exr, Format::Pfm] {
+        assert_eq!(through(format, &image, &look).pixels, [[f32::MAX, f32::MIN, 2f32.powi(70), 1.0]]);
+    }
+    assert!((0.99e38..f32::MAX).contains(&through(Format::Hdr, &image, &look).pixels[0][0]));
 }

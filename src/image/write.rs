@@ -1,17 +1,17 @@
 //! From an image to a file's bytes.
 
 use std::borrow::Cow;
+use std::io::Write;
 use std::path::Path;
 
 use ::image::codecs::hdr::HdrEncoder;
 use ::image::codecs::jpeg::JpegEncoder;
-use ::image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use ::image::{ExtendedColorType, ImageEncoder, Rgb};
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::look::linear_level;
-use super::{Extras, Format, Image, Look, netpbm, openexr};
+use super::{Encoding, Extras, Format, Image, Look, netpbm, openexr};
 use crate::{Error, Result, file};
 
 const JPEG_QUALITY: u8 = 95;
@@ -50,12 +50,14 @@ impl Image {
             Format::Ppm => netpbm::write_binary(&mut bytes, width, height, &self.rgb8(look))?,
             Format::PlainPpm => netpbm::write_plain(&mut bytes, width, height, &self.rgb8(look))?,
             Format::Png => {
-                let (levels, color) = match self.is_opaque() {
-                    true => (self.rgb8(look).into_flattened(), ExtendedColorType::Rgb8),
-                    false => (self.rgba8(look).into_flattened(), ExtendedColorType::Rgba8),
-                };
-                let encoder = PngEncoder::new_with_quality(&mut bytes, CompressionType::Fast, FilterType::Paeth);
-                encoder.write_image(&levels, width, height, color)?;
+                let has_alpha = !self.is_opaque();
+                let levels =
+                    if has_alpha { self.rgba8(look).into_flattened() } else { self.rgb8(look).into_flattened() };
+                let mut encoder = png_encoder(&mut bytes, (width, height), has_alpha, look.encoding);
+                encoder.set_filter(png::Filter::Paeth);
+                let mut writer = encoder.write_header()?;
+                writer.write_image_data(&levels)?;
+                writer.finish()?;
             }
             Format::Jpeg => {
                 let encoder = JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY);
@@ -92,12 +94,32 @@ impl Image {
             return Cow::Borrowed(self);
         }
         let gain = Vec3::splat(look.gain()).extend(1.0);
-        Cow::Owned(Self { pixels: self.map(|pixel| (pixel * gain).to_array()), ..*self })
+        // The exposure saturates, but hides no infinity or NaN that the image already has.
+        let expose =
+            |pixel: Vec4| Vec4::select(pixel.is_finite_mask(), (pixel * gain).clamp(Vec4::MIN, Vec4::MAX), pixel);
+        Cow::Owned(Self { pixels: self.map(|pixel| expose(pixel).to_array()), ..*self })
     }
 
     fn map<T: Send>(&self, convert: impl Fn(Vec4) -> T + Sync) -> Vec<T> {
         self.pixels.par_iter().with_min_len(1 << 14).map(|&pixel| convert(pixel.into())).collect()
     }
+}
+
+/// Starts an 8-bit PNG, still or animated, that says how its levels are encoded (PNG specification, section 11.3.2).
+pub(crate) fn png_encoder<W: Write>(
+    file: W,
+    (width, height): (u32, u32),
+    has_alpha: bool,
+    encoding: Encoding,
+) -> png::Encoder<'static, W> {
+    let mut encoder = png::Encoder::new(file, width, height);
+    encoder.set_color(if has_alpha { png::ColorType::Rgba } else { png::ColorType::Rgb });
+    encoder.set_compression(png::Compression::Fast);
+    match encoding {
+        Encoding::Srgb => encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual),
+        Encoding::Linear => encoder.set_source_gamma(png::ScaledFloat::new(1.0)),
+    }
+    encoder
 }
 
 /// Adds half a step, since the encoder truncates, and keeps within the range of its exponent.

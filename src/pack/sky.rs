@@ -13,6 +13,7 @@ use crate::scene::Sky;
 
 /// Shadow rays go to what is this many times brighter than the mean. At 1, haze would take some from the sun.
 const BRIGHT: f32 = 1.5;
+const LARGEST_HALF: f32 = 65_504.0;
 
 /// Returns the sky as a light, if it is worth aiming at.
 pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
@@ -29,8 +30,10 @@ pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
         Sky::Image { ref image, rotate, strength } => (image, rotate, strength),
     };
     packed.overrides.has_sky_image = true;
-    // Files hold the odd negative value, infinity or NaN.
-    let radiance = |value: f32| if value * strength > 0.0 { (value * strength).min(1e18) } else { 0.0 };
+    // Files hold the odd negative value or NaN. An infinity is a sun that was too bright for a half float.
+    let finite = image.pixels.par_iter().flat_map_iter(|pixel| pixel.iter().copied().filter(|value| value.is_finite()));
+    let brightest = finite.reduce(|| LARGEST_HALF, f32::max);
+    let radiance = |value: f32| if value * strength > 0.0 { (value.min(brightest) * strength).min(1e18) } else { 0.0 };
     record.texels = packed.heap.push_all(image.pixels.iter().map(|pixel| pixel.map(radiance)));
     record.size = UVec2::new(image.width, image.height).as_vec2();
     record.rotation = (rotate / 360.0).rem_euclid(1.0) as f32;
