@@ -99,6 +99,11 @@ pub(crate) fn note(path: &Path) {
     }
 }
 
+/// Whether [`note`] does anything here, and so whether names are worth looking for.
+pub(crate) fn is_recording() -> bool {
+    LOG.with(|log| log.get().is_some())
+}
+
 fn stamp(path: &Path) -> Stamp {
     let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
     Some((metadata.modified().ok()?, metadata.len()))

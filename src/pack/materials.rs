@@ -214,7 +214,7 @@ fn wrap_code(wrap: Wrap) -> u32 {
 
 fn slot_code(slot: Slot) -> u32 {
     match slot {
-        Slot::Color => host::SLOT_COLOR,
+        Slot::Color | Slot::Alpha => host::SLOT_COLOR,
         Slot::Emission => host::SLOT_EMISSION,
         Slot::MetallicRoughness => host::SLOT_METALLIC_ROUGHNESS,
         Slot::Normal => host::SLOT_NORMAL,

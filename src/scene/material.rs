@@ -95,6 +95,8 @@ pub enum Slot {
     SheenColor,
     /// `sheen_roughness` by A.
     SheenRoughness,
+    /// As [`Slot::Color`], for a white picture whose A is laid out apart from the colours.
+    Alpha,
 }
 
 impl Default for Material {

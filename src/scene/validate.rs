@@ -239,7 +239,7 @@ impl Texture {
 
 impl Instance {
     /// `reach` is its mesh's largest coordinate.
-    fn check(&self, reach: f32) -> Checked {
+    pub(super) fn check(&self, reach: f32) -> Checked {
         self.transform.to_cols_array().into_iter().try_for_each(|value| finite("transform", value))?;
         let placed = self.transform.matrix3.abs() * DVec3::splat(reach.into()) + self.transform.translation.abs();
         let (placed, most) = (placed.max_element(), Scene::MAX_COORDINATE);
@@ -280,7 +280,7 @@ fn attribute<T: Pod>(key: &'static str, values: &[T], vertices: usize) -> Checke
 }
 
 /// The largest magnitude among some vectors' components, or NaN. Both order as their bits do, which is quick.
-fn largest<T: Pod>(vectors: &[T]) -> f32 {
+pub(super) fn largest<T: Pod>(vectors: &[T]) -> f32 {
     let floats: &[f32] = bytemuck::cast_slice(vectors);
     f32::from_bits(floats.iter().map(|value| value.abs().to_bits()).fold(0, u32::max))
 }

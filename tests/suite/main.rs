@@ -21,6 +21,7 @@ mod models;
 mod parts;
 mod quality;
 mod random_scenes;
+mod real_files;
 mod rounding;
 mod sampling;
 mod schema;
@@ -76,6 +77,7 @@ fn main() -> std::process::ExitCode {
         sampling::tests(),
         schema::tests(),
         slurm::tests(),
+        real_files::tests(),
         sources::tests(),
         translator::tests(),
         tutorial::tests(),

@@ -60,4 +60,8 @@ pub mod file {
 
 pub mod sources {
     pub fn note(_: &std::path::Path) {}
+
+    pub fn is_recording() -> bool {
+        true
+    }
 }

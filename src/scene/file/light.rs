@@ -10,6 +10,7 @@ use super::mistake::{Mistake, Result, within};
 use super::spanned::Spanned;
 use super::value::{Rgb, Strength, Vector};
 use crate::image::Image;
+use crate::scene::validate::point;
 use crate::scene::{Color, Light, LightKind, Sky};
 
 /// What a ray sees when it hits nothing.
@@ -46,12 +47,13 @@ impl SkyTable {
     pub fn build(self, builder: &Builder) -> Result<Sky> {
         const DAYLIGHT: Rgb = Rgb(Color::new(0.5, 0.7, 1.0));
         let sky = match self {
-            Self::Color { color, strength } => Sky::Color(color.times(strength)),
-            Self::Gradient { bottom, top, strength } => {
-                Sky::Gradient { bottom: bottom.times(strength), top: top.unwrap_or(DAYLIGHT).times(strength) }
-            }
+            Self::Color { color, strength } => Sky::Color(color.times(strength, "strength")?),
+            Self::Gradient { bottom, top, strength } => Sky::Gradient {
+                bottom: bottom.times(strength, "strength")?,
+                top: top.unwrap_or(DAYLIGHT).times(strength, "strength")?,
+            },
             Self::Image { file, rotate, strength: Strength(strength) } => {
-                let image = within(file, |file| Image::read(builder.locate(&file)?).map_err(Mistake::new))?;
+                let image = within(file, |file| Image::read_sky(builder.locate(&file)?).map_err(Mistake::new))?;
                 Sky::Image { image: Arc::new(image), rotate, strength }
             }
         };
@@ -115,13 +117,13 @@ impl LightTable {
     pub fn build(self) -> Result<Light> {
         let (kind, intensity) = match self {
             Self::Point(Point { position, radius, color, strength }) => {
-                (LightKind::Point { position: position.into(), radius }, color.times(strength))
+                (LightKind::Point { position: position.into(), radius }, color.times(strength, "strength")?)
             }
             Self::Sun(Sun { direction, angle, color, strength }) => (
                 LightKind::Sun { direction: direction.map_or(DVec3::NEG_Y, DVec3::from), angle },
-                color.times(strength),
+                color.times(strength, "strength")?,
             ),
-            Self::Spot(spot) => (spot.kind()?, spot.color.times(spot.strength)),
+            Self::Spot(spot) => (spot.kind()?, spot.color.times(spot.strength, "strength")?),
         };
         let light = Light { kind, intensity };
         light.check()?;
@@ -134,7 +136,10 @@ impl Spot {
         let position = DVec3::from(self.position);
         let direction = match (self.direction, self.look_at) {
             (direction, None) => direction.map_or(DVec3::NEG_Y, DVec3::from),
-            (None, Some(target)) => DVec3::from(target) - position,
+            (None, Some(target)) if DVec3::from(target) == position => {
+                return Err(Mistake::new("`look_at` must differ from `position`").in_key("look_at"));
+            }
+            (None, Some(target)) => point("look_at", target.into()).map(|()| DVec3::from(target) - position)?,
             _ => return Err(Mistake::new("give `direction` or `look_at`, not both").in_key("look_at")),
         };
         let outer_angle = self.outer_angle.unwrap_or(45.0);

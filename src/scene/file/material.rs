@@ -9,7 +9,7 @@ use super::mistake::{Mistake, Result, within};
 use super::spanned::Spanned;
 use super::texture::TextureTable;
 use super::value::{Rgb, Strength};
-use crate::scene::import::files::folded;
+use crate::scene::import::finder::folded;
 use crate::scene::{AlphaMode, Color, Material, Slot};
 
 /// A preset, or with `pbr` the whole material.
@@ -154,6 +154,7 @@ enum SlotName {
 impl MaterialTable {
     /// Each preset is shorthand for a `pbr` table.
     pub fn build(self, builder: &mut Builder) -> Result<Material> {
+        let strength_key = if matches!(self, Self::Emissive(_)) { "strength" } else { "emission_strength" };
         let (preset, changes) = match self {
             Self::Diffuse(Diffuse { color }) => (Material::diffuse(Color::ONE), Pbr { color, ..Pbr::default() }),
             Self::Metal(Metal { color, roughness }) => {
@@ -170,14 +171,14 @@ impl MaterialTable {
             ),
             Self::Pbr(pbr) => (Material::default(), *pbr),
         };
-        let material = changes.apply(preset, builder)?;
+        let material = changes.apply(preset, strength_key, builder)?;
         material.check()?;
         Ok(material)
     }
 }
 
 impl Pbr {
-    fn apply(self, preset: Material, builder: &mut Builder) -> Result<Material> {
+    fn apply(self, preset: Material, strength_key: &'static str, builder: &mut Builder) -> Result<Material> {
         let mut textures = BTreeMap::new();
         for (SlotKey(slot), table) in self.textures {
             textures.insert(slot, within(table, |table| table.build(builder))?);
@@ -222,7 +223,8 @@ impl Pbr {
                 .unwrap_or(share(Slot::ClearcoatRoughness, preset.clearcoat_roughness)),
             sheen_color: self.sheen_color.map_or(tint(Slot::SheenColor, preset.sheen_color), |color| color.0),
             sheen_roughness: self.sheen_roughness.unwrap_or(share(Slot::SheenRoughness, preset.sheen_roughness)),
-            emission: emission.unwrap_or(tint(Slot::Emission, preset.emission)) * self.emission_strength.0,
+            emission: Rgb(emission.unwrap_or(tint(Slot::Emission, preset.emission)))
+                .times(self.emission_strength, strength_key)?,
             emits_both_sides: self.emits_both_sides,
             hides_back: self.hides_back,
             unlit: self.unlit,

@@ -5,6 +5,7 @@ mod light;
 mod material;
 mod mistake;
 mod model;
+mod names;
 mod pieces;
 #[cfg(feature = "schema")]
 mod schema;
@@ -28,7 +29,7 @@ use mistake::{BACKSLASHES, Mistake, Result, within};
 use spanned::Spanned;
 
 use super::import::bitmap::Bitmaps;
-use super::import::files;
+use super::import::finder::Finder;
 use super::{Bitmap, Loaded, Scene};
 
 #[derive(Default, Deserialize)]
@@ -52,6 +53,7 @@ struct SceneFile {
 struct Builder<'a> {
     /// The scene file.
     path: &'a Path,
+    finder: &'a Finder,
     scene: Scene,
     warnings: Vec<String>,
     /// From a folded name to each of its spellings, with that material's index.
@@ -71,14 +73,18 @@ impl Scene {
     /// # Ok::<(), gpurt::Error>(())
     /// ```
     pub fn parse(text: &str, path: impl AsRef<Path>) -> crate::Result<Loaded> {
-        let path = path.as_ref();
-        if let Some(Ok(loaded)) = pieces::read(text).map(|file| file.build(path)) {
-            return Ok(loaded);
-        }
-        let document = parse_document(text).map_err(|mistake| mistake.report(text, path))?;
-        let loaded = SceneFile::deserialize(de::Node::new(&document)).and_then(|file| file.build(path));
-        loaded.map_err(|mistake| mistake.narrow(&document).report(text, path))
+        let (path, finder) = (path.as_ref(), Finder::default());
+        read(text, path, &finder).inspect_err(|_| names::find_files(text, path, &finder))
     }
+}
+
+fn read(text: &str, path: &Path, finder: &Finder) -> crate::Result<Loaded> {
+    if let Some(Ok(loaded)) = pieces::read(text).map(|file| file.build(path, finder)) {
+        return Ok(loaded);
+    }
+    let document = parse_document(text).map_err(|mistake| mistake.report(text, path))?;
+    let loaded = SceneFile::deserialize(de::Node::new(&document)).and_then(|file| file.build(path, finder));
+    loaded.map_err(|mistake| mistake.narrow(&document).report(text, path))
 }
 
 fn parse_document(text: &str) -> Result<toml::Spanned<DeValue<'_>>> {
@@ -87,9 +93,10 @@ fn parse_document(text: &str) -> Result<toml::Spanned<DeValue<'_>>> {
 }
 
 impl SceneFile {
-    fn build(self, path: &Path) -> Result<Loaded> {
+    fn build(self, path: &Path, finder: &Finder) -> Result<Loaded> {
         let mut builder = Builder {
             path,
+            finder,
             scene: Scene::default(),
             warnings: Vec::new(),
             materials: HashMap::new(),
@@ -128,6 +135,6 @@ impl Builder<'_> {
         if file.contains(char::is_control) {
             return Err(Mistake::new("this name holds an escape such as \\n or \\t").help(BACKSLASHES));
         }
-        files::resolve(self.path, file).map_err(Mistake::new)
+        self.finder.resolve(self.path, file.as_bytes()).map_err(Mistake::new)
     }
 }

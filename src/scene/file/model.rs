@@ -12,10 +12,9 @@ use super::material::MaterialKey;
 use super::mistake::{Mistake, Result, within};
 use super::spanned::Spanned;
 use super::value::{PerAxis, Vector};
-use crate::scene::Scene;
 use crate::scene::import::{Model, StoredModel, limits};
-use crate::scene::turn;
-use crate::scene::validate::point;
+use crate::scene::validate::{Fault, largest, point};
+use crate::scene::{Light, Scene, turn};
 
 /// A placed copy of a model file.
 #[derive(Deserialize)]
@@ -48,26 +47,41 @@ impl ModelTable {
     }
 }
 
+/// Blames the key that does most to put a model past a limit.
+fn out_of_range(file: &str, fault: &Fault, transform: DAffine3) -> Mistake {
+    let key =
+        if transform.translation.abs().max_element() > Scene::MAX_COORDINATE / 2.0 { "translate" } else { "scale" };
+    Mistake::new(format_args!("{} is out of range as it is placed: its {fault}", file.escape_debug())).in_key(key)
+}
+
 impl Builder<'_> {
     pub fn add_models(&mut self, tables: Vec<Spanned<ModelTable>>) -> Result<()> {
         // Slips in the scene file are reported before any time goes into reading models.
         let mut files = Vec::new();
         let mut placements = Vec::new();
         for table in tables {
+            let span = table.span();
             placements.push(within(table, |table| {
                 let transform = table.transform()?;
                 files.push(table.file);
-                Ok((transform, table.material.map(|choice| self.material(Some(choice))).transpose()?))
+                Ok((span, transform, table.material.map(|choice| self.material(Some(choice))).transpose()?))
             })?);
         }
         let (models, choices) = self.store_models(&files)?;
-        for ((file, choice), (transform, material)) in files.iter().zip(choices).zip(placements) {
+        let reaches: Vec<_> = self.scene.meshes.par_iter().map(|mesh| largest(&mesh.positions)).collect();
+        for ((file, choice), (span, transform, material)) in files.iter().zip(choices).zip(placements) {
             let instances = self.scene.instances.len() + models[choice].instance_count();
             let lights = self.scene.lights.len() + models[choice].light_count();
             limits::check(instances, limits::MAX_INSTANCES, "instances")
                 .and(limits::check(lights, Scene::MAX_ITEMS, "lights"))
                 .map_err(|problem| Mistake::new(problem).at(file.span()))?;
+            let (first_instance, first_light) = (self.scene.instances.len(), self.scene.lights.len());
             self.scene.place(&models[choice], transform, material);
+            let instances = self.scene.instances[first_instance..].iter().map(|copy| copy.check(reaches[copy.mesh]));
+            let mut checks = instances.chain(self.scene.lights[first_light..].iter().map(Light::check));
+            if let Some(fault) = checks.find_map(|checked| checked.err()) {
+                return Err(out_of_range(file.get_ref(), &fault, transform).at(span));
+            }
         }
         Ok(())
     }
@@ -88,7 +102,7 @@ impl Builder<'_> {
             }
             choices.push(by_name[name.get_ref()]);
         }
-        let load = |path| within(path, |path: PathBuf| Model::load(path).map_err(Mistake::new));
+        let load = |path| within(path, |path: PathBuf| Model::load_with(&path, self.finder).map_err(Mistake::new));
         let models: Vec<Result<Model>> = distinct.into_par_iter().map(load).collect();
         let stored = models.into_iter().map(|model| {
             let mut model = model?;

@@ -10,6 +10,7 @@ use super::material::MaterialKey;
 use super::mistake::{Result, within};
 use super::spanned::Spanned;
 use super::value::Vector;
+use crate::scene::import::area::has_area;
 use crate::scene::import::plain::local_origin;
 use crate::scene::validate::point;
 use crate::scene::{Instance, Mesh, Object, Shape};
@@ -112,7 +113,8 @@ impl Builder<'_> {
 
     /// Gathers triangles into a mesh for each material.
     pub fn add_triangles(&mut self, tables: Vec<Spanned<Triangle>>) -> Result<()> {
-        let origin = local_origin(tables.iter().flat_map(|table| table.get_ref().vertices.map(DVec3::from)));
+        let corners = tables.iter().map(|table| table.get_ref().vertices.map(DVec3::from));
+        let origin = local_origin(corners.filter(|corners| has_area(corners)).flatten());
         let mut meshes = BTreeMap::<usize, Mesh>::new();
         for table in tables {
             within(table, |Triangle { vertices, normals, uvs, material }| {

@@ -153,6 +153,14 @@ fn a_mistake_shows_its_line_and_the_fix() {
         ("[camera]\nposition = [1, 2, 3]\nlook_at = [1, 2, 3] #!", "must differ"),
         ("[[light]]\ntype = 'sun'\ndirection = [0, 0, 0] #!", "cannot be [0, 0, 0]"),
         ("[[light]]\nstrength = -1 #!", "not negative"),
+        ("[sky]\nstrength = 1.1e18 #!", "`strength` makes a brightness of 1.1e18"),
+        ("[sky]\ntype = 'gradient'\ntop = 10\nstrength = 2e17 #!", "`strength` makes"),
+        ("[[light]]\ncolor = 2e18 #!", "at most 1e18"),
+        ("[[light]]\ntype = 'sun'\nstrength = 2e18 #!", "`strength` makes"),
+        ("[[light]]\ntype = 'spot'\nlook_at = [0, 0, 0] #!", "must differ"),
+        ("[materials.a]\ntype = 'emissive'\ncolor = 1\nstrength = 2e18 #!", "`strength` makes"),
+        ("[materials.a]\ntype = 'pbr'\nemission = 1\nemission_strength = 2e18 #!", "`emission_strength` makes"),
+        ("[materials.a.color]\nfile = 'a.png'\nscale = 1e30 #!", "`scale` must be finite"),
         ("[[model]]\nfile = 'teapot.fbx' #!", "teapot.fbx"),
     ];
     for (text, fix) in cases {
@@ -161,6 +169,17 @@ fn a_mistake_shows_its_line_and_the_fix() {
         let message = Scene::parse(&text, "test.toml").unwrap_err().to_string();
         let place = format!("test.toml:{number}:");
         assert!([&place, line, fix].iter().all(|part| message.contains(part)), "{text}\n\n{message}");
+    }
+}
+
+#[test]
+fn a_model_that_is_placed_out_of_range_shows_the_key_to_blame() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.obj"), "v 0 0 0\nv 10 0 0\nv 0 10 0\nf 1 2 3").unwrap();
+    for keys in ["translate = [1, 0, 0]\nscale = 1e12", "scale = 2\ntranslate = [1e12, 0, 0]"] {
+        let text = format!("[[model]]\nfile = 'a.obj'\n[[model]]\nfile = 'a.obj'\n{keys}");
+        let message = Scene::parse(&text, folder.path().join("test.toml")).unwrap_err().to_string();
+        assert!(message.contains("test.toml:6:") && message.contains("a.obj is out of range"), "{message}");
     }
 }
 

@@ -11,6 +11,7 @@ use super::mistake::{Mistake, Result, within};
 use super::spanned::Spanned;
 use super::value::{PerAxis, Rgb};
 use crate::scene::turn::uv_transform;
+use crate::scene::validate::{coordinate, point};
 use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
 
 /// A colour that varies over a surface.
@@ -38,7 +39,7 @@ pub enum TextureTable {
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Picture {
-    /// A PNG, JPEG, WebP, TGA or PNM file.
+    /// A PNG, JPEG, WebP, TGA, BMP, TIFF, GIF or PNM file.
     file: Spanned<String>,
     #[serde(default)]
     scale: PerAxis<2>,
@@ -81,6 +82,9 @@ impl TextureTable {
                 corners: [bottom_left, bottom_right, top_left, top_right].map(|color| color.unwrap_or(Rgb::BLACK).0),
             },
             Self::Image(Picture { file, scale, rotate, offset, wrap, nearest, uv_set }) => {
+                point("scale", DVec2::from(scale.values()).extend(0.0))?;
+                point("offset", Vec2::from(offset).extend(0.0).into())?;
+                coordinate("rotate", rotate.into())?;
                 Texture::Image(ImageTexture {
                     bitmap: within(file, |file| builder.bitmap(&file))?,
                     uv_set: uv_set as usize,

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::mistake::{Mistake, Result};
 use crate::image::srgb_to_linear;
-use crate::scene::Color;
+use crate::scene::{Color, Scene};
 
 /// A point or a direction.
 pub type Vector = [f64; 3];
@@ -19,9 +19,14 @@ impl Rgb {
     pub const BLACK: Self = Self(Color::ZERO);
     pub const WHITE: Self = Self(Color::ONE);
 
-    /// The colour times the table's `strength`.
-    pub fn times(self, strength: Strength) -> Color {
-        self.0 * strength.0
+    /// The colour times a strength, which has this key in its table.
+    pub fn times(self, Strength(strength): Strength, key: &'static str) -> Result<Color> {
+        let (brightness, most) = (self.0.max_element() * strength, Scene::MAX_MAGNITUDE);
+        if f64::from(brightness) > most {
+            let problem = format_args!("`{key}` makes a brightness of {brightness:e}, and the limit is {most:e}");
+            return Err(Mistake::new(problem).in_key(key));
+        }
+        Ok(self.0 * strength)
     }
 }
 
@@ -61,8 +66,10 @@ impl TryFrom<RgbSpelling> for Rgb {
                 Color::from(rgb.map(|byte| srgb_to_linear(f32::from(byte) / 255.0)))
             }
         };
-        let usable = color.is_finite() && color.min_element() >= 0.0;
-        if usable { Ok(Self(color)) } else { Err(Mistake::new("a colour must be finite and not negative")) }
+        let most = Scene::MAX_MAGNITUDE;
+        let usable = color.to_array().iter().all(|&value| (0.0..=most).contains(&value.into()));
+        let unusable = || Mistake::new(format_args!("a colour must be finite and not negative, and at most {most:e}"));
+        usable.then_some(Self(color)).ok_or_else(unusable)
     }
 }
 

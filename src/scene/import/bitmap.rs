@@ -17,7 +17,7 @@ pub(crate) struct Bitmaps {
 }
 
 impl Bitmaps {
-    /// Reads a PNG, JPEG, WebP, TGA, PPM or PGM file.
+    /// Reads a PNG, JPEG, WebP, TGA, BMP, TIFF, GIF, PPM or PGM file.
     pub fn load(&self, path: &Path) -> Result<Bitmap> {
         self.decode(&files::read(path)?).map_err(|cause| Error::reading(path, cause))
     }
@@ -58,11 +58,14 @@ mod tests {
     fn lossless_formats_decode_to_the_same_texels() {
         let decode = |bytes: &[u8]| Bitmaps::default().decode(bytes).unwrap();
         let bitmap = Bitmap::from_fn(3, 2, |x, y| [x as u8 * 100, y as u8 * 200, 7, 128].into());
-        for format in [ImageFormat::Png, ImageFormat::WebP, ImageFormat::Tga] {
+        for format in [ImageFormat::Png, ImageFormat::WebP, ImageFormat::Tga, ImageFormat::Bmp, ImageFormat::Tiff] {
             let mut file = Cursor::new(Vec::new());
             bitmap.write_to(&mut file, format).unwrap();
             assert_eq!(decode(file.get_ref()), bitmap, "{format:?}");
         }
+        // One pixel, in the first of two colours.
+        let gif = b"GIF89a\x01\0\x01\0\x80\0\0\x01\x02\x03\0\0\0,\0\0\0\0\x01\0\x01\0\0\x02\x02\x44\x01\0;";
+        assert_eq!(*decode(gif), [1, 2, 3, 255]);
         assert_eq!(*decode(b"P3 1 2 255 1 2 3 100 200 254"), [1, 2, 3, 255, 100, 200, 254, 255]);
     }
 

@@ -1,15 +1,9 @@
-//! The files that a model refers to. A model may come from anyone, so only regular local files are read.
+//! Reads the files that a model refers to. A model may come from anyone, so only regular files are read.
 
-use std::fs;
 use std::io::{self, ErrorKind, Read};
-use std::path::{Component, Path, PathBuf};
-
-use unicode_normalization::UnicodeNormalization;
+use std::path::Path;
 
 use crate::{Error, Result, input, memory};
-
-/// The most names at the end of a path that are looked for beside the model.
-const DEEPEST_ENDING: usize = 4;
 
 /// Reads a regular file.
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
@@ -43,74 +37,12 @@ pub(super) fn optional<T>(loaded: Result<T>, warnings: &mut Vec<String>) -> Resu
     Ok(None)
 }
 
-/// The path that `reference` stands for in the file `referrer`. A URL or a network share is an error.
-///
-/// Models travel between systems, so backslashes separate folders, letter case may be wrong, and a file whose
-/// folder is gone is looked for beside the model, in its last folders or alone. If nothing is found, the path is
-/// returned as written.
-pub(crate) fn resolve(referrer: &Path, reference: &str) -> Result<PathBuf> {
-    let slashed = reference.replace('\\', "/");
-    if slashed.starts_with("//") || slashed.starts_with("/??/") || slashed.contains("://") {
-        return Err(Error::Read {
-            path: reference.into(),
-            cause: io::Error::new(ErrorKind::Unsupported, "only local files are read"),
-        });
-    }
-    let folder = referrer.parent().unwrap_or(Path::new(""));
-    let path = Path::new(&slashed);
-    let names = Vec::from_iter(path.components().filter(|step| matches!(step, Component::Normal(_))));
-    let mut endings =
-        (names.len().saturating_sub(DEEPEST_ENDING)..names.len()).map(|start| PathBuf::from_iter(&names[start..]));
-    let beside_model = |ending: PathBuf| {
-        crate::sources::note(&folder.join(&ending));
-        find(folder, &ending)
-    };
-    Ok(find(folder, path).or_else(|| endings.find_map(beside_model)).unwrap_or_else(|| folder.join(path)))
-}
-
-/// A name without its letter case, and with each accent in one form: macOS writes them apart from their letters.
-pub(crate) fn folded(name: &str) -> String {
-    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
-}
-
-/// Follows `path` from `folder` in any letter case.
-fn find(folder: &Path, path: &Path) -> Option<PathBuf> {
-    path.components().try_fold(folder.to_owned(), |folder, component| {
-        let exact = folder.join(component);
-        match component {
-            Component::Normal(name) if !exact.exists() => {
-                let wanted = folded(&name.to_string_lossy());
-                let names = fs::read_dir(folder.join(".")).ok()?.flatten().map(|entry| entry.file_name());
-                names.filter(|name| folded(&name.to_string_lossy()) == wanted).min().map(|name| folder.join(name))
-            }
-            _ => Some(exact),
-        }
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn references_survive_a_move_from_windows() {
-        let folder = tempfile::tempdir().unwrap();
-        fs::create_dir(folder.path().join("Maps")).unwrap();
-        fs::write(folder.path().join("Maps/Érable.png"), "maple").unwrap();
-        fs::write(folder.path().join("oak.png"), "oak").unwrap();
-        let contents = |reference| read(&resolve(&folder.path().join("model.obj"), reference).unwrap());
-        assert_eq!(contents(r".\maps\éRABLE.PNG").unwrap(), b"maple");
-        assert_eq!(contents(r"C:\Users\artist\Oak.png").unwrap(), b"oak");
-        assert_eq!(contents(r"C:\Users\artist\maps\érable.png").unwrap(), b"maple");
-        assert!(contents("maps/elm.png").unwrap_err().to_string().contains("elm.png"));
-    }
-
-    #[test]
-    fn only_regular_local_files_are_read() {
-        for reference in ["https://example.invalid/a.png", r"\\host.invalid\share\a.png"] {
-            let error = resolve(Path::new("model.obj"), reference).unwrap_err();
-            assert!(error.to_string().contains("only local files"), "{error}");
-        }
+    fn only_regular_files_are_read() {
         let folder = tempfile::tempdir().unwrap();
         assert!(read(folder.path()).unwrap_err().to_string().contains("not a regular file"));
         #[cfg(unix)]

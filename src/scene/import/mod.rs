@@ -1,7 +1,9 @@
 //! Model files: an importer for each format, and the one [`Model`] that they all give.
 
+pub(crate) mod area;
 pub(crate) mod bitmap;
-pub(crate) mod files;
+mod files;
+pub(crate) mod finder;
 mod gltf;
 pub mod limits;
 mod obj;
@@ -18,14 +20,27 @@ use std::path::Path;
 pub use place::StoredModel;
 pub(crate) use place::{cofactors, invertible, moved_camera};
 
+use self::finder::Finder;
 use super::{Camera, Instance, Light, Material, Mesh};
-use crate::{Error, Result};
+use crate::{Error, Result, sources};
 
-type Importer = fn(&Path) -> Result<Model>;
+/// What is done with the bytes of a file in one format.
+#[derive(Clone, Copy)]
+struct Importer {
+    /// Fails with a problem and its place in the file.
+    read: fn(Vec<u8>, &Path, &Finder) -> Result<Model, String>,
+    /// Resolves every name of another file, needed or not, however damaged the rest is.
+    find_files: fn(&[u8], &Path, &Finder),
+}
 
 /// Each file extension, in lower case, with its importer.
-const IMPORTERS: &[(&str, Importer)] =
-    &[("gltf", gltf::load), ("glb", gltf::load), ("obj", obj::load), ("ply", ply::load), ("stl", stl::load)];
+const IMPORTERS: &[(&str, Importer)] = &[
+    ("gltf", Importer { read: gltf::load, find_files: gltf::find_files }),
+    ("glb", Importer { read: gltf::load, find_files: gltf::find_files }),
+    ("obj", Importer { read: obj::load, find_files: obj::find_files }),
+    ("ply", Importer { read: ply::load, find_files: ply::find_files }),
+    ("stl", Importer { read: stl::load, find_files: |_, _, _| {} }),
+];
 
 /// The contents of a model file.
 #[derive(Clone, Debug, Default)]
@@ -58,13 +73,29 @@ pub struct ModelCamera {
 impl Model {
     /// Reads a model in the format that its extension names, in any letter case.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::load_with(path.as_ref(), &Finder::default())
+    }
+
+    pub(crate) fn load_with(path: &Path, finder: &Finder) -> Result<Self> {
         let import = importer(path).ok_or_else(|| {
             let known: Vec<_> = IMPORTERS.iter().map(|(extension, _)| format!(".{extension}")).collect();
             let problem = format!("a model's name must end in one of {}", known.join(" "));
             Error::Malformed { path: path.to_owned(), problem }
         })?;
-        import(path)
+        let bytes = files::read(path)?;
+        if sources::is_recording() {
+            (import.find_files)(&bytes, path, finder);
+        }
+        (import.read)(bytes, path, finder).map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
+    }
+
+    /// Adds the files that a model names to the [`sources`], without loading it.
+    pub(crate) fn find_files(path: &Path, finder: &Finder) {
+        if let Some(import) = importer(path)
+            && let Ok(bytes) = files::read(path)
+        {
+            (import.find_files)(&bytes, path, finder);
+        }
     }
 
     /// Whether `path` has the extension of a model file.

@@ -9,9 +9,9 @@ use std::sync::LazyLock;
 use glam::{DAffine3, DVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::{Model, tangents};
+use super::{Model, area, tangents};
 use crate::image::srgb_to_linear;
-use crate::scene::{Color, Instance, Material, Mesh, Scene};
+use crate::scene::{AlphaMode, Color, Instance, Material, Mesh, Scene};
 
 /// A point to measure `positions` from, so that a small thing far away keeps its shape in `f32`.
 pub(crate) fn local_origin(positions: impl IntoIterator<Item = DVec3>) -> DVec3 {
@@ -21,10 +21,20 @@ pub(crate) fn local_origin(positions: impl IntoIterator<Item = DVec3>) -> DVec3 
     if nearest.length() > 4.0 * low.distance(high) { nearest } else { DVec3::ZERO }
 }
 
-/// The positions as offsets from their [`local_origin`], and that origin.
-pub(super) fn narrow(positions: Vec<DVec3>) -> (Vec<Vec3>, DVec3) {
-    let origin = local_origin(positions.iter().copied());
-    (positions.iter().map(|&position| (position - origin).as_vec3()).collect(), origin)
+/// The positions as offsets from `origin`.
+pub(super) fn narrow(positions: Vec<impl Into<DVec3>>, origin: DVec3) -> Vec<Vec3> {
+    let mut narrowed: Vec<_> = positions.into_iter().map(|position| (position.into() - origin).as_vec3()).collect();
+    narrowed.shrink_to_fit();
+    narrowed
+}
+
+/// Whether a mesh of this material cannot be seen, and so has no say in the [`local_origin`].
+pub(super) fn is_invisible(material: &Material) -> bool {
+    match material.alpha_mode {
+        AlphaMode::Opaque => false,
+        AlphaMode::Mask(cutoff) => material.alpha < cutoff,
+        AlphaMode::Blend => material.alpha == 0.0,
+    }
 }
 
 /// Exporters write NaN for the normals and texture coordinates of faces that have no area.
@@ -54,16 +64,17 @@ pub(super) fn default_material(colored: bool) -> Material {
 
 /// A model of meshes that each have a material, and whose positions are measured from `origin`.
 pub(super) fn assemble(
-    parts: Vec<(Mesh, Material)>,
+    mut parts: Vec<(Mesh, Material)>,
     origin: DVec3,
     path: &Path,
     warnings: &[String],
 ) -> Result<Model, String> {
-    let (mut meshes, materials): (Vec<_>, Vec<_>) =
-        parts.into_iter().filter(|(mesh, _)| !mesh.triangles.is_empty()).unzip();
-    if meshes.is_empty() {
+    if parts.iter().all(|(mesh, _)| mesh.triangles.is_empty()) {
         return Err("it has no faces; points, lines and curves are not rendered".to_owned());
     }
+    parts.par_iter_mut().for_each(|(mesh, _)| area::remove_collapsed(mesh));
+    let (mut meshes, materials): (Vec<_>, Vec<_>) =
+        parts.into_iter().filter(|(mesh, _)| !mesh.triangles.is_empty()).unzip();
     meshes.par_iter_mut().zip(&materials).for_each(|(mesh, material)| tangents::provide(mesh, material.normal_map()));
     let transform = DAffine3::from_translation(origin);
     let instances = (0..meshes.len()).map(|part| Instance { mesh: part, material: part, transform }).collect();

@@ -27,6 +27,11 @@ impl<Corner> Faces<Corner> {
 }
 
 impl Faces<u32> {
+    /// Faces whose corners are each a vertex of their own, in order. The caller has held those to their limit.
+    pub fn unshared(sizes: Vec<u32>) -> Self {
+        Self { corners: (0..sizes.iter().sum()).collect(), sizes }
+    }
+
     /// Triangles that cover the faces and keep their winding. The corners must be indices into `positions`.
     pub fn triangulate(mut self, positions: &[Vec3]) -> Result<Vec<[u32; 3]>, String> {
         let count = self.sizes.iter().map(|&size| size.saturating_sub(2) as usize).sum();
@@ -58,7 +63,8 @@ pub(super) fn area_normal(points: &[DVec3]) -> DVec3 {
 }
 
 /// The normals of the triangles that fan out from the first point. If none is flipped, they cover the polygon.
-fn fan_normals(points: &[DVec3]) -> impl Iterator<Item = DVec3> {
+#[inline]
+pub(super) fn fan_normals(points: &[DVec3]) -> impl Iterator<Item = DVec3> {
     points.windows(2).skip(1).map(|edge| (edge[0] - points[0]).cross(edge[1] - points[0]))
 }
 

@@ -7,13 +7,13 @@ use std::fmt::Display;
 
 use glam::DVec3;
 
-use crate::scene::Scene;
+use super::area::{self, Unusable};
 
 /// The text without its byte order mark, and in UTF-8 if that mark said UTF-16.
-pub(super) fn unmarked(bytes: Vec<u8>) -> Vec<u8> {
-    match encoding_rs::Encoding::for_bom(&bytes) {
-        Some((encoding, _)) => encoding.decode(&bytes).0.into_owned().into_bytes(),
-        None => bytes,
+pub(super) fn unmarked(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match encoding_rs::Encoding::for_bom(bytes) {
+        Some((encoding, _)) => encoding.decode(bytes).0.into_owned().into_bytes().into(),
+        None => bytes.into(),
     }
 }
 
@@ -23,8 +23,8 @@ pub(super) fn quoted(word: &[u8]) -> String {
 }
 
 /// A file's name, without the quotes that some exporters put around it.
-pub(super) fn file_name(text: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(text.strip_prefix(b"\"").and_then(|text| text.strip_suffix(b"\"")).unwrap_or(text))
+pub(super) fn file_name(text: &[u8]) -> &[u8] {
+    text.strip_prefix(b"\"").and_then(|text| text.strip_suffix(b"\"")).unwrap_or(text)
 }
 
 /// A place in a text. Only [`Words::next_line`] moves past the end of a line, which is LF, CRLF or CR.
@@ -104,6 +104,26 @@ impl<'a> Words<'a> {
     #[inline]
     pub fn name(&mut self) -> &'a [u8] {
         self.take_until(|byte| byte == b'\n' || byte == b'\r').trim_ascii()
+    }
+
+    /// A name that may hold spaces and `#`. It ends with the line, before a `#` that stands alone, or after a word for
+    /// which `is_last` holds. That gets the word and what follows, and may read on.
+    pub fn name_up_to(&mut self, mut is_last: impl FnMut(&[u8], &mut Self) -> bool) -> Option<&'a [u8]> {
+        self.skip_spaces();
+        let (start, mut length) = (self.rest, 0);
+        loop {
+            let word = self.take_until(|byte| byte.is_ascii_whitespace());
+            if word.is_empty() || word == b"#" {
+                self.name();
+                break;
+            }
+            length = start.len() - self.rest.len();
+            if is_last(word, self) {
+                break;
+            }
+            self.skip_spaces();
+        }
+        (length > 0).then(|| &start[..length])
     }
 
     /// Skips blank lines, and returns whether any text is left.
@@ -191,18 +211,30 @@ impl<'a> Words<'a> {
     pub fn vector(&mut self) -> Result<DVec3, String> {
         Ok(DVec3::new(self.number()?, self.number()?, self.number()?))
     }
-
-    /// Takes a vertex's position.
-    #[inline]
-    pub fn position(&mut self) -> Result<DVec3, String> {
-        check_position(self.vector()?).map_err(|problem| self.problem(problem))
-    }
 }
 
-/// Refuses a position that cannot be rendered.
-#[inline]
-pub(super) fn check_position(position: DVec3) -> Result<DVec3, String> {
-    let usable = position.abs().cmple(DVec3::splat(Scene::MAX_COORDINATE)).all();
-    let DVec3 { x, y, z } = position;
-    if usable { Ok(position) } else { Err(format!("the position {x:?} {y:?} {z:?} is not finite, or is too large")) }
+/// Vertices' positions. One that cannot be rendered is an error only if a face turns out to need it.
+#[derive(Default)]
+pub(super) struct Positions<'a> {
+    pub list: Vec<DVec3>,
+    /// The index and the line of each such position.
+    unusable: Vec<(usize, Words<'a>)>,
+}
+
+impl<'a> Positions<'a> {
+    #[inline]
+    pub fn read(&mut self, words: &mut Words<'a>) -> Result<(), String> {
+        let position = words.vector()?;
+        if !area::is_usable(position) {
+            self.unusable.push((self.list.len(), *words));
+        }
+        self.list.push(position);
+        Ok(())
+    }
+
+    /// The problem, with the line of its vertex.
+    pub fn place(&self, problem: Unusable) -> String {
+        let line = self.unusable.iter().find(|&&(vertex, _)| vertex == problem.vertex);
+        line.map_or_else(|| problem.to_string(), |(_, words)| words.problem(&problem))
+    }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use draco_gltf::meshopt::{self, MeshoptFilter, MeshoptMode};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Result;
@@ -13,6 +14,7 @@ use super::json::Json;
 use crate::scene::Bitmap;
 use crate::scene::import::bitmap::Bitmaps;
 use crate::scene::import::files;
+use crate::scene::import::finder::Finder;
 use crate::{Error, memory};
 
 /// No meshopt stream expands further: at best, two bits stand for 256 bytes.
@@ -22,12 +24,13 @@ type Cache<T> = Vec<OnceLock<Result<T>>>;
 
 pub struct Document<'a> {
     path: &'a Path,
+    finder: &'a Finder,
     json: Value,
     /// A .glb file's own buffer.
     binary_chunk: Option<&'a [u8]>,
     buffers: Cache<Vec<u8>>,
     decompressed_views: Cache<Vec<u8>>,
-    bitmaps: Bitmaps,
+    pub bitmaps: Bitmaps,
     images: Cache<Option<Arc<Bitmap>>>,
     /// By the address of the glossiness map, and the bits of its factor.
     roughness_maps: Mutex<HashMap<(usize, u32), Arc<Bitmap>>>,
@@ -36,7 +39,7 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn parse(path: &'a Path, file: &'a [u8]) -> Result<Self> {
+    pub fn parse(path: &'a Path, finder: &'a Finder, file: &'a [u8]) -> Result<Self> {
         let (text, binary_chunk) = if file.starts_with(b"glTF") { split_glb(file)? } else { (file, None) };
         let text = encoding_rs::UTF_8.decode(text).0;
         // Some exporters pad the JSON chunk with zeros in place of spaces.
@@ -44,6 +47,7 @@ impl<'a> Document<'a> {
             serde_json::from_str(text.trim_end_matches('\0')).map_err(|error| format!("not valid JSON: {error}"))?;
         Ok(Self {
             path,
+            finder,
             binary_chunk,
             buffers: cache_for(&json, "buffers"),
             decompressed_views: cache_for(&json, "bufferViews"),
@@ -89,6 +93,10 @@ impl<'a> Document<'a> {
                     self.warn(format!("the texture {} is missing", path.display()));
                     Ok(None)
                 }
+                Err(Error::Read { path, cause }) if cause.kind() == ErrorKind::InvalidFilename => {
+                    self.warn(format!("the texture {} is left out: {cause}", path.display()));
+                    Ok(None)
+                }
                 loaded => loaded.map(Some).map_err(|error| image.error(error)),
             },
         };
@@ -129,7 +137,7 @@ impl<'a> Document<'a> {
     }
 
     fn locate(&self, uri: &str) -> crate::Result<PathBuf> {
-        files::resolve(self.path, &percent_encoding::percent_decode_str(uri).decode_utf8_lossy())
+        self.finder.resolve_uri(self.path, uri.as_bytes())
     }
 
     fn decompress(&self, stream: Json) -> Result<Vec<u8>> {
@@ -148,6 +156,18 @@ impl<'a> Document<'a> {
         };
         decode().map_err(|error| stream.error(error))?;
         Ok(bytes)
+    }
+}
+
+/// Resolves each `uri`, in extensions too. It searches the text, which need not be whole or valid JSON.
+pub fn find_files(file: &[u8], path: &Path, finder: &Finder) {
+    let text = encoding_rs::UTF_8.decode(split_glb(file).map_or(file, |(json, _)| json)).0;
+    let values =
+        text.split("\"uri\"").skip(1).filter_map(|rest| Some(rest.trim_start().strip_prefix(':')?.trim_start()));
+    for value in values.filter(|value| !is_data(value.trim_start_matches('"'))) {
+        if let Ok(uri) = String::deserialize(&mut serde_json::Deserializer::from_str(value)) {
+            _ = finder.resolve_uri(path, uri.as_bytes());
+        }
     }
 }
 

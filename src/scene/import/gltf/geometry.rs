@@ -12,15 +12,14 @@ use super::document::Document;
 use super::json::Json;
 use super::material::{self, Surface};
 use super::nodes::Node;
-use super::pose;
 use super::primitive::Primitive;
 use super::texture::FLIP_V;
+use super::{atlas, pose};
 use crate::memory;
 use crate::scene::import::limits::{self, MAX_INSTANCES, MAX_TRIANGLES, MAX_VERTICES};
-use crate::scene::import::plain::local_origin;
-use crate::scene::import::words::check_position;
-use crate::scene::import::{Model, tangents};
-use crate::scene::{Instance, Mesh, Scene};
+use crate::scene::import::plain::{is_invisible, local_origin};
+use crate::scene::import::{Model, area, tangents};
+use crate::scene::{Instance, Material, Mesh, Scene};
 
 /// The meshes, materials and instances of the nodes that are shown.
 pub fn read<'a>(document: &'a Document, nodes: &[Node<'a>]) -> Result<Model> {
@@ -31,17 +30,29 @@ pub fn read<'a>(document: &'a Document, nodes: &[Node<'a>]) -> Result<Model> {
     let least_bytes = plan.triangles * size_of::<[u32; 3]>() + plan.vertices * size_of::<Vec3>();
     memory::check(least_bytes as u64).map_err(|error| error.to_string())?;
     let surfaces = in_parallel(&plan.materials, |&json| material::read(document, json))?;
-    let mut meshes = in_parallel(&plan.parts, |part| {
+    let built = in_parallel(&plan.parts, |part| {
         part.build(document, &plan.poses[part.pose], &plan.joints, &surfaces[part.material])
     })?;
-    recenter(&mut meshes, &mut plan.instances);
-    let materials = surfaces.into_iter().map(|surface| surface.material).collect();
-    Ok(Model { meshes, materials, instances: plan.instances, ..Model::default() })
+    let (meshes, own_materials): (Vec<_>, Vec<_>) = built.into_iter().unzip();
+
+    // A material with too many sets of coordinates gives way to its meshes' own.
+    let shared = |Surface { material, uv_sets }| if uv_sets.len() > 2 { Material::default() } else { material };
+    let mut materials: Vec<_> = surfaces.into_iter().map(shared).collect();
+    for (part, own) in plan.parts.iter_mut().zip(own_materials) {
+        part.material = own.as_ref().map_or(part.material, |_| materials.len());
+        materials.extend(own);
+    }
+    plan.instances.retain(|instance| !meshes[instance.mesh].triangles.is_empty());
+    plan.instances.iter_mut().for_each(|instance| instance.material = plan.parts[instance.mesh].material);
+    let mut model = Model { meshes, materials, instances: plan.instances, ..Model::default() };
+    recenter(&mut model, &plan.parts);
+    Ok(model)
 }
 
 /// Surveys and maps store positions far from the origin. Rays meet a mesh in its own space, and need precision there.
-fn recenter(meshes: &mut [Mesh], instances: &mut [Instance]) {
-    let origin = local_origin(meshes.iter().flat_map(|mesh| &mesh.positions).map(|&point| point.into()));
+fn recenter(Model { meshes, materials, instances, .. }: &mut Model, parts: &[Part]) {
+    let visible = meshes.iter().zip(parts).filter(|(_, part)| !is_invisible(&materials[part.material]));
+    let origin = local_origin(visible.flat_map(|(mesh, _)| &mesh.positions).map(|&point| point.into()));
     if origin != DVec3::ZERO {
         meshes.iter_mut().flat_map(|mesh| &mut mesh.positions).for_each(|position| *position -= origin.as_vec3());
         instances.iter_mut().for_each(|instance| instance.transform *= DAffine3::from_translation(origin));
@@ -152,38 +163,54 @@ impl<'a> Plan<'a> {
 }
 
 impl<'a> Part<'a> {
+    /// The mesh, and its own material if it cannot share that of `surface`.
     fn build(
         &self,
         document: &'a Document,
         pose: &Pose,
         joints: &HashMap<usize, Vec<DMat4>>,
         surface: &Surface,
-    ) -> Result<Mesh> {
+    ) -> Result<(Mesh, Option<Material>)> {
         let json = self.primitive.json;
-        let (mut mesh, vertices) = self.primitive.read(document, &surface.uv_sets)?;
-        pose::morph(&mut mesh, &vertices, json, &pose.weights, &surface.uv_sets)?;
+        let (mut mesh, vertices) = self.primitive.read(document)?;
+        pose::morph(&mut mesh, &vertices, json, &pose.weights)?;
         if let Some((skin, unskinned)) = pose.skin {
             pose::skin(&mut mesh, &vertices, json, &joints[&skin], unskinned)?;
         }
-        mesh.positions
-            .iter()
-            .try_for_each(|&position| check_position(position.into()).map(drop))
+        let triangles = mesh.triangles.iter_mut().map(|triangle| &mut triangle[..]);
+        area::collapse_unseen(triangles, |vertex| vertex, &mut mesh.positions)
             .map_err(|problem| json.error(problem))?;
+        area::remove_collapsed(&mut mesh);
+        if mesh.triangles.is_empty() {
+            return Ok((Mesh::default(), None));
+        }
 
         // Exporters write NaN, or the largest float, for what they cannot work out on a triangle without area.
         let usable = |values: &[f32]| values.iter().all(|value| f64::from(value.abs()) <= Scene::MAX_COORDINATE);
         mesh.normals.iter_mut().filter(|normal| !usable(&normal.to_array())).for_each(|normal| *normal = Vec3::ZERO);
-        if !mesh.tangents.iter().all(|tangent| usable(&tangent.to_array())) {
+        let is_unusable = |tangent: &Vec4| !usable(&tangent.to_array());
+        if mesh
+            .triangles
+            .as_flattened()
+            .iter()
+            .filter_map(|&vertex| mesh.tangents.get(vertex as usize))
+            .any(is_unusable)
+        {
             mesh.tangents = Vec::new();
         }
+        mesh.tangents.iter_mut().filter(|tangent| is_unusable(tangent)).for_each(|unused| *unused = Vec4::ZERO);
         for color in &mut mesh.colors {
             *color = if color.is_finite() { color.clamp(Vec4::ZERO, Vec4::ONE) } else { Vec4::ONE };
         }
         let flip = FLIP_V.as_affine2();
-        for uv in mesh.uvs.iter_mut().flatten() {
+        let read_set = |&set| pose::morphed_uvs(&vertices, json, &pose.weights, set);
+        let mut uv_sets: Vec<_> = surface.uv_sets.iter().map(read_set).collect::<Result<_>>()?;
+        for uv in uv_sets.iter_mut().flatten() {
             *uv = if usable(&uv.to_array()) { flip.transform_point2(*uv) } else { Vec2::ZERO };
         }
-        tangents::provide(&mut mesh, surface.material.normal_map());
-        Ok(mesh)
+        let own =
+            atlas::fit(&mut mesh, uv_sets, &surface.material, &document.bitmaps).map_err(|error| json.error(error))?;
+        tangents::provide(&mut mesh, own.as_ref().unwrap_or(&surface.material).normal_map());
+        Ok((mesh, own))
     }
 }

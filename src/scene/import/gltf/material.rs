@@ -14,7 +14,7 @@ const HUGE_IOR: f32 = 1000.0;
 /// A material, and what it asks of meshes.
 pub struct Surface {
     pub material: Material,
-    /// The n of `TEXCOORD_n` for each of a mesh's sets of coordinates.
+    /// The n of `TEXCOORD_n` for each `uv_set` that the textures name. There may be more than a mesh holds.
     pub uv_sets: Vec<usize>,
 }
 
@@ -100,7 +100,7 @@ pub fn read(document: &Document, json: Json) -> Result<Surface> {
 /// Whether a texture in `slot` could change the picture, and so is worth decoding.
 fn has_effect(material: &Material, slot: Slot) -> bool {
     match slot {
-        Slot::Color => true,
+        Slot::Color | Slot::Alpha => true,
         _ if material.unlit => false,
         Slot::Emission => material.emission != Color::ZERO,
         Slot::Transmission => material.transmission > 0.0,
@@ -122,15 +122,10 @@ fn attach_textures(document: &Document, material: &mut Material, maps: &[(Slot, 
             }
             continue;
         };
-        if !uv_sets.contains(&texture.uv_set) && uv_sets.len() < 2 {
+        if !uv_sets.contains(&texture.uv_set) {
             uv_sets.push(texture.uv_set);
         }
-        let Some(kept) = uv_sets.iter().position(|&set| set == texture.uv_set) else {
-            document
-                .warn("a material uses more than two sets of texture coordinates; textures on the others are left out");
-            continue;
-        };
-        texture.uv_set = kept;
+        texture.uv_set = uv_sets.iter().take_while(|&&set| set != texture.uv_set).count();
         material.textures.insert(slot, Texture::Image(texture));
     }
     // A scene file may give the mesh a textured material in place of this one.

@@ -1,6 +1,7 @@
 //! glTF 2.0, as .gltf or .glb. Section numbers are those of the Khronos specification.
 
 mod accessor;
+mod atlas;
 mod document;
 mod geometry;
 mod json;
@@ -16,13 +17,15 @@ use std::path::Path;
 
 use self::document::Document;
 use self::json::Json;
-use super::{Model, files};
-use crate::Error;
+use super::Model;
+use super::finder::Finder;
+
+pub(super) use self::document::find_files;
 
 /// A value, or a problem and its place in the file.
 type Result<T> = std::result::Result<T, String>;
 
-/// The extensions that are honoured, or that have no bearing on the default picture.
+/// The extensions that are honoured.
 const EXTENSIONS: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
@@ -43,14 +46,41 @@ const EXTENSIONS: &[&str] = &[
     "KHR_meshopt_compression",
     "KHR_node_visibility",
     "KHR_texture_transform",
-    "KHR_xmp_json_ld",
 ];
 
+/// The starts of the names of extensions that have no bearing on a still picture of the default scene: metadata, sound,
+/// physics, behaviour, and coarser levels of detail.
+const INVISIBLE_EXTENSIONS: &[&str] = &[
+    "AGI_articulations",
+    "EXT_instance_features",
+    "EXT_mesh_features",
+    "EXT_mesh_manifold",
+    "FB_ngon_encoding",
+    "GRIFFEL_bim_data",
+    "KHR_animation_pointer",
+    "KHR_audio",
+    "KHR_implicit_shapes",
+    "KHR_interactivity",
+    "KHR_node_hoverability",
+    "KHR_node_selectability",
+    "KHR_physics_",
+    "KHR_xmp",
+    "MSFT_audio_emitter",
+    "MSFT_lod",
+    "OMI_audio_emitter",
+    "OMI_collider",
+    "OMI_physics_",
+];
+
+fn is_known(extension: &str) -> bool {
+    EXTENSIONS.contains(&extension)
+        || INVISIBLE_EXTENSIONS.iter().any(|start| extension.starts_with(start))
+        || extension.ends_with("_metadata")
+}
+
 /// Reads the default scene, in its default pose.
-pub(super) fn load(path: &Path) -> crate::Result<Model> {
-    let file = files::read(path)?;
-    let model = Document::parse(path, &file).and_then(|document| read(&document));
-    model.map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
+pub(super) fn load(file: Vec<u8>, path: &Path, finder: &Finder) -> Result<Model> {
+    read(&Document::parse(path, finder, &file)?)
 }
 
 fn read(document: &Document) -> Result<Model> {
@@ -79,7 +109,7 @@ fn check_compatibility(document: &Document) -> Result<()> {
     }
     let unknown = |list| {
         let names = root.get(list).items().filter_map(Json::text);
-        names.filter(|name| !EXTENSIONS.contains(name)).collect::<Vec<_>>().join(", ")
+        names.filter(|name| !is_known(name)).collect::<Vec<_>>().join(", ")
     };
     let (required, optional) = (unknown("extensionsRequired"), unknown("extensionsUsed"));
     if !required.is_empty() {

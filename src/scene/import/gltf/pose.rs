@@ -11,15 +11,9 @@ use super::primitive::Vertices;
 use crate::scene::Mesh;
 use crate::scene::import::cofactors;
 
-/// Adds the primitive's morph targets to its mesh, whose texture coordinates are the numbered sets.
-pub fn morph<'a>(
-    mesh: &mut Mesh,
-    vertices: &Vertices<'a>,
-    primitive: Json<'a>,
-    weights: &[f32],
-    uv_sets: &[usize],
-) -> Result<()> {
-    for (target, &weight) in primitive.get("targets").items().zip(weights).filter(|&(_, &weight)| weight != 0.0) {
+/// Adds the primitive's morph targets to its mesh.
+pub fn morph<'a>(mesh: &mut Mesh, vertices: &Vertices<'a>, primitive: Json<'a>, weights: &[f32]) -> Result<()> {
+    for (target, weight) in weighted_targets(primitive, weights) {
         let shifts = |name| vertices.displacement::<3, Vec3>(target, name);
         add(&mut mesh.positions, shifts("POSITION")?, |shift| weight * shift);
         add(&mut mesh.normals, shifts("NORMAL")?, |shift| weight * shift);
@@ -27,11 +21,22 @@ pub fn morph<'a>(
         let has_alpha = Accessor::declared(target.get("COLOR_0"))?.is_some_and(|colors| colors.width() == 4);
         let weights = Vec4::splat(weight).with_w(if has_alpha { weight } else { 0.0 });
         add(&mut mesh.colors, vertices.displacement::<4, Vec4>(target, "COLOR_0")?, |shift| weights * shift);
-        for (uvs, set) in mesh.uvs.iter_mut().zip(uv_sets) {
-            add(uvs, vertices.displacement::<2, Vec2>(target, &format!("TEXCOORD_{set}"))?, |shift| weight * shift);
-        }
     }
     Ok(())
+}
+
+/// The coordinates `TEXCOORD_set`, with their morph targets added.
+pub fn morphed_uvs<'a>(vertices: &Vertices<'a>, primitive: Json<'a>, weights: &[f32], set: usize) -> Result<Vec<Vec2>> {
+    let name = format!("TEXCOORD_{set}");
+    let mut uvs = vertices.attribute::<2, Vec2>(&name)?;
+    for (target, weight) in weighted_targets(primitive, weights) {
+        add(&mut uvs, vertices.displacement::<2, Vec2>(target, &name)?, |shift| weight * shift);
+    }
+    Ok(uvs)
+}
+
+fn weighted_targets<'a>(primitive: Json<'a>, weights: &[f32]) -> impl Iterator<Item = (Json<'a>, f32)> {
+    primitive.get("targets").items().zip(weights.iter().copied()).filter(|&(_, weight)| weight != 0.0)
 }
 
 fn add<T: std::ops::AddAssign, S>(values: &mut [T], shifts: Vec<S>, weigh: impl Fn(S) -> T) {

@@ -1,7 +1,7 @@
 //! A mesh primitive's triangles and vertex attributes (glTF 2.0, section 3.7.2), plain or under Draco.
 
 use draco_core::{DecodeLimits, DecoderBuffer, MeshDecoder};
-use glam::{Vec2, Vec3, Vec4};
+use glam::{Vec3, Vec4};
 
 use super::Result;
 use super::accessor::Accessor;
@@ -69,8 +69,8 @@ impl<'a> Primitive<'a> {
         self.declared_vertices.min(self.corner_count)
     }
 
-    /// Reads the mesh, with the numbered sets of texture coordinates, and gives access to its other attributes.
-    pub fn read(&self, document: &'a Document, uv_sets: &[usize]) -> Result<(Mesh, Vertices<'a>)> {
+    /// Reads the mesh without its texture coordinates, and gives access to its other attributes.
+    pub fn read(&self, document: &'a Document) -> Result<(Mesh, Vertices<'a>)> {
         let mut vertices =
             Vertices { document, json: self.json, draco: self.decode_draco(document)?, used: Vec::new() };
         let positions = vertices.accessor("POSITION")?.ok_or_else(|| self.json.missing("POSITION"))?;
@@ -93,9 +93,6 @@ impl<'a> Primitive<'a> {
             mesh.tangents = vertices.attribute::<4, Vec4>("TANGENT")?;
         }
         mesh.colors = vertices.attribute::<4, Vec4>("COLOR_0")?;
-        for (uvs, set) in mesh.uvs.iter_mut().zip(uv_sets) {
-            *uvs = vertices.attribute::<2, Vec2>(&format!("TEXCOORD_{set}"))?;
-        }
         Ok((mesh, vertices))
     }
 

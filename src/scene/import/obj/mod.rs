@@ -1,5 +1,7 @@
 //! Wavefront OBJ: a mesh for each material.
 
+mod libraries;
+mod material;
 mod mtl;
 mod pictures;
 mod statements;
@@ -11,26 +13,30 @@ use glam::{DVec3, Vec3, Vec4};
 
 use statements::{ABSENT, Corner, Part, Statements};
 
+use super::finder::Finder;
 use super::polygon::{Faces, area_normal};
-use super::{Model, files, limits, plain, words};
-use crate::scene::Mesh;
-use crate::{Error, Result};
+use super::{Model, area, limits, plain, words};
+use crate::scene::{Material, Mesh};
 
-pub(super) fn load(path: &Path) -> Result<Model> {
-    read(&words::unmarked(files::read(path)?), path)
-        .map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
-}
+pub(super) use libraries::find_files;
 
-fn read(text: &[u8], path: &Path) -> Result<Model, String> {
-    let Statements { positions, colors, uvs, mut normals, mut parts, libraries, skipped, .. } = Statements::read(text)?;
+pub(super) fn load(bytes: Vec<u8>, path: &Path, finder: &Finder) -> Result<Model, String> {
+    let text = words::unmarked(&bytes);
+    let Statements { mut positions, colors, uvs, mut normals, mut parts, libraries, skipped, .. } =
+        Statements::read(&text)?;
+    let faces = parts.iter_mut().flat_map(|part| part.faces.iter_mut());
+    area::collapse_unseen(faces, |corner| corner.position, &mut positions.list)
+        .map_err(|problem| positions.place(problem))?;
+    let positions = positions.list;
     let mut numbering = Numbering::new(positions.len());
     add_smooth_normals(&mut parts, &positions, &mut normals, &mut numbering);
-    let (positions, origin) = plain::narrow(positions);
     let colors = plain::linear_colors(&colors, None);
 
     let mut warnings = Vec::from_iter(skipped);
     let names: Vec<_> = parts.iter().map(|part| part.material).collect();
-    let materials = mtl::load(path, &libraries, &names, &mut warnings)?;
+    let materials = libraries::load(path, finder, &libraries, &names, &mut warnings)?;
+    let origin = origin_of_visible(&parts, &materials, &positions);
+    let positions = plain::narrow(positions, origin);
 
     let mut meshes = Vec::new();
     for (Part { faces, .. }, material) in parts.into_iter().zip(materials) {
@@ -50,6 +56,17 @@ fn read(text: &[u8], path: &Path) -> Result<Model, String> {
         meshes.push((mesh, material));
     }
     plain::assemble(meshes, origin, path, &warnings)
+}
+
+fn origin_of_visible(parts: &[Part], materials: &[Option<Material>], positions: &[DVec3]) -> DVec3 {
+    let visible =
+        parts.iter().zip(materials).filter(|(_, material)| !material.as_ref().is_some_and(plain::is_invisible));
+    if visible.clone().count() == parts.len() {
+        return plain::local_origin(positions.iter().copied());
+    }
+    plain::local_origin(
+        visible.flat_map(|(part, _)| &part.faces.corners).map(|corner| positions[corner.position as usize]),
+    )
 }
 
 /// An attribute of each vertex, or nothing if no vertex has it.

@@ -1,92 +1,116 @@
-//! MTL files, with the common PBR extension, and how their Phong terms map to the one material.
+//! The statements of an MTL file (Ramey, Rose and Tyerman 1995), with the common PBR extension.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use glam::{Affine2, Vec2, Vec3};
+use glam::{Vec2, Vec3};
 
-use super::pictures::{Map, Pictures};
-use crate::scene::import::files;
-use crate::scene::import::plain::{default_material, or_zero};
-use crate::scene::import::words::{self, Words, file_name, quoted};
-use crate::scene::{AlphaMode, Color, Material, Slot, Wrap};
+use crate::scene::Wrap;
+use crate::scene::import::finder::Finder;
+use crate::scene::import::plain::or_zero;
+use crate::scene::import::words::{Words, file_name};
 
 /// One `newmtl` block, by its statements' names in lower case.
 #[derive(Default)]
-struct Block {
+pub struct Block {
+    pub name: Vec<u8>,
+    pub writer: Writer,
     /// A single number fills all three.
-    values: BTreeMap<&'static str, Vec3>,
-    maps: BTreeMap<&'static str, Map>,
+    pub values: BTreeMap<&'static str, Vec3>,
+    /// `None` for a map whose name leads to no local file.
+    pub maps: BTreeMap<String, Option<Map>>,
 }
 
-const VALUES: [&str; 13] = ["kd", "ks", "ke", "tf", "ns", "ni", "d", "tr", "illum", "pr", "pm", "pc", "pcr"];
-const MAPS: [&str; 10] =
-    ["map_kd", "map_ks", "map_ke", "map_d", "map_pr", "map_pm", "norm", "map_kn", "bump", "map_bump"];
-
-/// The material for each of `names`, where the `libraries` of the OBJ file at `path` have it.
-pub fn load(
-    path: &Path,
-    libraries: &[&[u8]],
-    names: &[&[u8]],
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Option<Material>>, String> {
-    let mut blocks = Vec::new();
-    let mut has_every_library = true;
-    let mut seen = BTreeSet::new();
-    for name in libraries.iter().flat_map(|line| library_names(line)).filter(|name| seen.insert(name.clone())) {
-        let loaded = files::resolve(path, &name).and_then(|library| Ok((files::read(&library)?, library)));
-        match files::optional(loaded, warnings)? {
-            Some((text, library)) => blocks.extend(read(&words::unmarked(text), &library, warnings)),
-            None => has_every_library = false,
-        }
-    }
-    let exact: HashMap<_, _> = blocks.iter().map(|(name, block)| (&name[..], block)).collect();
-    let folded = |name: &[u8]| files::folded(&String::from_utf8_lossy(name));
-    let any_case: HashMap<_, _> = blocks.iter().map(|(name, block)| (folded(name), block)).collect();
-    let find = |name: &&[u8]| exact.get(name).or_else(|| any_case.get(&folded(name))).copied();
-    let used: Vec<_> = names.iter().map(find).collect();
-
-    let is_placeholder = |name: &[u8]| matches!(name, b"" | b"None" | b"(null)" | b"default");
-    let undefined = names.iter().zip(&used).filter(|(name, block)| block.is_none() && !is_placeholder(name));
-    if has_every_library {
-        warnings.extend(undefined.map(|(name, _)| format!("no MTL file defines the material {}", quoted(name))));
-    }
-    let mut pictures = Pictures::load(used.iter().flatten().flat_map(|block| block.maps.values()), warnings)?;
-    used.into_iter().map(|block| block.map(|block| block.material(&mut pictures, warnings)).transpose()).collect()
+/// Who wrote a file, by the comment at its top.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Writer {
+    #[default]
+    Other,
+    /// Before 3.2, it gave no version.
+    OldBlender,
+    Blender,
 }
 
-/// `mtllib` takes several names, but exporters also write one name with spaces in it.
-fn library_names(line: &[u8]) -> Vec<String> {
-    let whole = file_name(line);
-    let several = whole.split_whitespace().all(|name| name.to_ascii_lowercase().ends_with(".mtl"));
-    if several { whole.split_whitespace().map(str::to_owned).collect() } else { vec![whole.into_owned()] }
+/// A `map_*` statement.
+pub struct Map {
+    pub file: PathBuf,
+    pub options: Options,
 }
 
-/// Each material's name and block. A line that makes no sense is left out, with a warning for the first.
-fn read(text: &[u8], path: &Path, warnings: &mut Vec<String>) -> Vec<(Vec<u8>, Block)> {
-    let mut blocks = Vec::<(Vec<u8>, Block)>::new();
-    let mut first_problem = None;
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub scale: Vec2,
+    pub offset: Vec2,
+    pub wrap: Wrap,
+    /// A bump map's `-bm`.
+    pub strength: f32,
+    /// Which of R, G and B a map of one value is in, if `-imfchan` says.
+    pub channel: Option<usize>,
+}
+
+const VALUES: [&str; 15] =
+    ["ka", "kd", "ks", "ke", "tf", "ns", "ni", "d", "tr", "illum", "pr", "pm", "ps", "pc", "pcr"];
+
+/// Each material's block. A line that makes no sense is left out, with a warning for the first.
+pub fn read(text: &[u8], path: &Path, finder: &Finder, warnings: &mut Vec<String>) -> Vec<Block> {
+    let mut blocks = Vec::<Block>::new();
+    let (mut writer, mut first_problem) = (Writer::Other, None);
     let mut words = Words::new(text);
     while words.skip_blank_lines() {
         let keyword = words.keyword();
-        let among = |known: &[&'static str]| known.iter().copied().find(|known| *known == keyword);
-        if keyword == "newmtl" {
-            blocks.push((words.name().to_vec(), Block::default()));
-        } else if let (Some(key), Some((_, block))) = (among(&VALUES), blocks.last_mut()) {
+        if keyword.is_empty() {
+            writer = Writer::named_in(words.name()).unwrap_or(writer);
+        } else if keyword == "newmtl" {
+            blocks.push(Block { name: words.name().to_vec(), writer, ..Block::default() });
+        } else if let (Some(key), Some(block)) = (VALUES.into_iter().find(|&key| key == keyword), blocks.last_mut()) {
             match read_values(&mut words) {
                 Some(values) => _ = block.values.insert(key, values),
+                // An ambient colour changes no picture.
+                None if key == "ka" => {}
                 None => _ = first_problem.get_or_insert_with(|| words.unexpected("a number")),
             }
-        } else if let (Some(key), Some((_, block))) = (among(&MAPS), blocks.last_mut()) {
-            match read_map(&mut words, path) {
-                Ok(map) => block.maps.extend(map.map(|map| (key, map))),
-                Err(error) => warnings.push(format!("a file is left out: {error}")),
+        } else if is_map(&keyword)
+            && let Some((name, options)) = read_map(&mut words)
+        {
+            let file =
+                finder.resolve(path, name).inspect_err(|error| warnings.push(format!("a file is left out: {error}")));
+            if let Some(block) = blocks.last_mut() {
+                block.maps.insert(keyword, file.ok().map(|file| Map { file, options }));
             }
         }
         words.name();
     }
     warnings.extend(first_problem.map(|problem| format!("{}: {problem}", path.display())));
+    settle_tr(&mut blocks);
     blocks
+}
+
+impl Writer {
+    fn named_in(comment: &[u8]) -> Option<Self> {
+        let comment = String::from_utf8_lossy(comment).to_ascii_lowercase();
+        match Vec::from_iter(comment.trim_start_matches('#').split_whitespace())[..] {
+            ["blender", "mtl", ..] => Some(Self::OldBlender),
+            ["blender", ref rest @ ..] if rest.contains(&"mtl") => Some(Self::Blender),
+            _ => None,
+        }
+    }
+}
+
+fn is_map(keyword: &str) -> bool {
+    keyword.starts_with("map_") || ["bump", "decal", "disp", "norm", "refl"].contains(&keyword)
+}
+
+/// Turns each `Tr` into a `d`. It is `1 - d`, except to exporters such as MeshLab, which write `d` under that name.
+/// They give themselves away by a `Tr` above 0 in every material, and of 1 in some.
+fn settle_tr(blocks: &mut [Block]) {
+    let tr = |block: &Block| block.values.get("tr").map(|values| values.x);
+    let mut all = blocks.iter().filter(|block| !block.values.is_empty()).map(tr);
+    let is_opacity = all.clone().all(|tr| tr > Some(0.0)) && all.any(|tr| tr >= Some(1.0));
+    for block in blocks {
+        if let Some(tr) = tr(block) {
+            block.values.entry("d").or_insert(Vec3::splat(if is_opacity { tr } else { (1.0 - tr).max(0.0) }));
+        }
+    }
 }
 
 fn read_values(words: &mut Words) -> Option<Vec3> {
@@ -95,10 +119,28 @@ fn read_values(words: &mut Words) -> Option<Vec3> {
     Some(Vec3::from(values.map(or_zero)).max(Vec3::ZERO))
 }
 
-/// Options, then a file's name, which may have spaces or be left out.
-fn read_map(words: &mut Words, library: &Path) -> crate::Result<Option<Map>> {
-    let (mut scale, mut offset, mut wrap, mut strength) = (Vec2::ONE, Vec2::ZERO, Wrap::Repeat, 1.0);
-    loop {
+/// A file's name, which may have spaces or be left out, with options before or after it.
+fn read_map<'a>(words: &mut Words<'a>) -> Option<(&'a [u8], Options)> {
+    let mut options =
+        Options { scale: Vec2::ONE, offset: Vec2::ZERO, wrap: Wrap::Repeat, strength: 1.0, channel: None };
+    while options.read_one(words) {}
+    let name = words.name_up_to(|_, words| {
+        // What looks like an option is part of the name, unless it leads to the end of the line.
+        let mut trailing = options;
+        let mut count = 0;
+        while trailing.read_one(words) {
+            count += 1;
+        }
+        let is_last = count > 0 && words.line_is_done();
+        options = if is_last { trailing } else { options };
+        is_last
+    });
+    Some((file_name(name?), options))
+}
+
+impl Options {
+    /// Takes an option, if one comes next.
+    fn read_one(&mut self, words: &mut Words) -> bool {
         let mut ahead = *words;
         let option = ahead.keyword();
         let mut numbers = |most, defaults: Vec2| {
@@ -106,117 +148,20 @@ fn read_map(words: &mut Words, library: &Path) -> crate::Result<Option<Map>> {
             Vec2::new(*given.first().unwrap_or(&defaults.x), *given.get(1).unwrap_or(&defaults.y))
         };
         match option.as_str() {
-            "-s" => scale = numbers(3, Vec2::ONE),
-            "-o" => offset = numbers(3, Vec2::ZERO),
-            "-bm" => strength = numbers(1, Vec2::ONE).x,
+            "-s" => self.scale = numbers(3, Vec2::ONE),
+            "-o" => self.offset = numbers(3, Vec2::ZERO),
+            "-bm" => self.strength = numbers(1, Vec2::ONE).x,
             "-t" => _ = numbers(3, Vec2::ZERO),
             "-mm" => _ = numbers(2, Vec2::ZERO),
-            "-clamp" => wrap = if ahead.keyword() == "on" { Wrap::Clamp } else { Wrap::Repeat },
-            "-blendu" | "-blendv" | "-boost" | "-cc" | "-colorspace" | "-imfchan" | "-texres" | "-type" => {
-                _ = ahead.word()
+            "-clamp" => self.wrap = if ahead.keyword() == "on" { Wrap::Clamp } else { Wrap::Repeat },
+            "-imfchan" => {
+                let name = ahead.keyword();
+                self.channel = ["r", "g", "b"].iter().position(|&channel| channel == name);
             }
-            _ => break,
+            "-blendu" | "-blendv" | "-boost" | "-cc" | "-colorspace" | "-texres" | "-type" => _ = ahead.word(),
+            _ => return false,
         }
         *words = ahead;
-    }
-    let name = file_name(words.name());
-    if name.is_empty() {
-        return Ok(None);
-    }
-    let transform = Affine2::from_scale_angle_translation(scale, 0.0, offset);
-    Ok(Some(Map { file: files::resolve(library, &name)?, transform, wrap, strength }))
-}
-
-impl Block {
-    fn color(&self, key: &str) -> Option<Color> {
-        self.values.get(key).map(|color| color.min(Color::ONE))
-    }
-
-    fn number(&self, key: &str) -> Option<f32> {
-        self.values.get(key).map(|values| values.x)
-    }
-
-    fn share(&self, key: &str) -> Option<f32> {
-        self.color(key).map(|values| values.x)
-    }
-
-    fn material(&self, pictures: &mut Pictures, warnings: &mut Vec<String>) -> Result<Material, String> {
-        let mut material = self.untextured();
-        let map = |key| self.maps.get(key).filter(|map| pictures.has(map));
-        let [color, opacity, roughness, metallic, emission, specular] =
-            ["map_kd", "map_d", "map_pr", "map_pm", "map_ke", "map_ks"].map(map);
-        let bump = ["norm", "map_kn", "map_bump", "bump"].into_iter().find_map(map);
-
-        // A map multiplies its colour, but Maya and others write a black colour beside one.
-        let lit = |key| self.values.get(key).copied().filter(|&color| color != Color::ZERO).unwrap_or(Color::ONE);
-        if color.is_some() {
-            material.color = lit("kd").min(Color::ONE);
-        }
-        if self.maps.contains_key("map_ke") {
-            // Without its map, the whole surface would glow.
-            material.emission = emission.map_or(Color::ZERO, |_| lit("ke"));
-        }
-        if specular.is_some() {
-            material.specular = 1.0;
-        }
-        if opacity.is_some() {
-            material.alpha_mode = AlphaMode::Blend;
-        }
-        if roughness.is_some() {
-            material.roughness = 1.0;
-        }
-        if metallic.is_some() {
-            material.metallic = 1.0;
-        }
-        material.normal_scale = bump.map_or(1.0, |bump| bump.strength);
-        let textures = [
-            (Slot::Color, pictures.color(color, opacity)?),
-            (Slot::Emission, emission.map(|map| pictures.plain(map))),
-            (Slot::SpecularColor, specular.map(|map| pictures.plain(map))),
-            (Slot::MetallicRoughness, pictures.metallic_roughness(metallic, roughness)?),
-            (Slot::Normal, bump.and_then(|map| pictures.normals(map, warnings))),
-        ];
-        material.textures = textures.into_iter().filter_map(|(slot, texture)| Some((slot, texture?))).collect();
-        Ok(material)
-    }
-
-    fn untextured(&self) -> Material {
-        let default = default_material(false);
-        let illumination = self.number("illum").unwrap_or(2.0) as u8;
-        let (diffuse, highlight) = (self.color("kd").unwrap_or(default.color), self.color("ks"));
-        // The Phong exponent is 2 / alpha^2 - 2 (Walter et al. 2007, section 5.2), and alpha is roughness^2.
-        let phong_roughness = self.number("ns").map(|exponent| (2.0 / (exponent + 2.0)).sqrt().sqrt());
-        let roughness = self.share("pr").or(phong_roughness);
-        // Many exporters write an index of 1 or 0 when they have none.
-        let ior = self.number("ni").filter(|&ior| ior > 1.0).unwrap_or(default.ior);
-        match (illumination, highlight) {
-            (6 | 7, _) => {
-                let color = self.color("tf").filter(|&filter| filter != Color::ZERO).unwrap_or(Color::ONE);
-                return Material { color, roughness: self.share("pr").unwrap_or(0.0), ..Material::glass(ior) };
-            }
-            (3 | 5 | 8, Some(mirror)) if diffuse.max_element() < 0.1 * mirror.max_element() => {
-                return Material::metal(mirror, self.share("pr").unwrap_or(0.0));
-            }
-            _ => {}
-        }
-        // `Tr` is `1 - d`, except to the exporters that write `Tr 1` for opaque.
-        let alpha =
-            self.share("d").or(self.share("tr").filter(|&clear| clear < 1.0).map(|clear| 1.0 - clear)).unwrap_or(1.0);
-        // A dielectric's usual reflection is written as `Ks 0.5`.
-        let specular = highlight.map(|highlight| (2.0 * highlight.max_element()).min(1.0));
-        Material {
-            color: diffuse,
-            alpha,
-            alpha_mode: if alpha < 1.0 { AlphaMode::Blend } else { AlphaMode::Opaque },
-            metallic: self.share("pm").unwrap_or(0.0),
-            roughness: roughness.unwrap_or(default.roughness),
-            ior,
-            specular: if illumination < 2 { 0.0 } else { specular.unwrap_or(f32::from(roughness.is_some())) },
-            clearcoat: self.share("pc").unwrap_or(0.0),
-            clearcoat_roughness: self.share("pcr").unwrap_or(0.0),
-            emission: self.values.get("ke").copied().unwrap_or_default(),
-            emits_both_sides: true,
-            ..default
-        }
+        true
     }
 }

@@ -7,30 +7,26 @@ use std::sync::Arc;
 use glam::Affine2;
 use rayon::prelude::*;
 
+use super::mtl::Map;
 use crate::scene::import::bitmap::Bitmaps;
 use crate::scene::import::files;
 use crate::scene::{Bitmap, ImageTexture, Texture, Wrap};
-
-/// A `map_*` statement.
-pub struct Map {
-    pub file: PathBuf,
-    pub transform: Affine2,
-    pub wrap: Wrap,
-    /// A bump map's `-bm`.
-    pub strength: f32,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Packing {
     ColorAndOpacity,
     MetallicAndRoughness,
+    SpecularLevel,
 }
+
+/// A file, and the channel that is asked of it.
+type Source = (PathBuf, Option<usize>);
 
 /// The pictures that could be read, each decoded and packed once.
 pub struct Pictures {
     bitmaps: Bitmaps,
     decoded: HashMap<PathBuf, Arc<Bitmap>>,
-    packed: HashMap<(Packing, [Option<PathBuf>; 2]), Arc<Bitmap>>,
+    packed: HashMap<(Packing, [Option<Source>; 2]), Arc<Bitmap>>,
 }
 
 impl Pictures {
@@ -69,6 +65,11 @@ impl Pictures {
         self.pack(Packing::MetallicAndRoughness, [metallic, roughness])
     }
 
+    /// Blender's level, where a half is a dielectric's usual reflection.
+    pub fn specular_level(&mut self, level: Option<&Map>) -> Result<Option<Texture>, String> {
+        self.pack(Packing::SpecularLevel, [level, None])
+    }
+
     /// Exporters use `bump` both for heights, which are grey, and for normals, which are bluish.
     pub fn normals(&self, map: &Map, warnings: &mut Vec<String>) -> Option<Texture> {
         let samples = self.decoded[&map.file].pixels().step_by(97);
@@ -89,17 +90,21 @@ impl Pictures {
         let merge = || {
             // An opacity map is its alpha channel if it has one, and else its grey.
             let has_alpha = sources[1].is_some_and(|second| second.pixels().any(|texel| texel[3] < u8::MAX));
+            let channel = |map: usize, usual| maps[map].and_then(|map| map.options.channel).unwrap_or(usual);
             Arc::new(Bitmap::from_fn(width, height, |x, y| {
                 let nearest = |bitmap: &Bitmap| bitmap[(x * bitmap.width() / width, y * bitmap.height() / height)].0;
                 let [first, second] = sources.map(|source| source.map_or([u8::MAX; 4], nearest));
                 match packing {
-                    Packing::ColorAndOpacity => [first[0], first[1], first[2], second[if has_alpha { 3 } else { 1 }]],
-                    Packing::MetallicAndRoughness => [u8::MAX, second[1], first[2], u8::MAX],
+                    Packing::ColorAndOpacity => {
+                        [first[0], first[1], first[2], second[channel(1, if has_alpha { 3 } else { 1 })]]
+                    }
+                    Packing::MetallicAndRoughness => [u8::MAX, second[channel(1, 1)], first[channel(0, 2)], u8::MAX],
+                    Packing::SpecularLevel => [first[channel(0, 1)].saturating_mul(2); 4],
                 }
                 .into()
             }))
         };
-        let key = (packing, maps.map(|map| map.map(|map| map.file.clone())));
+        let key = (packing, maps.map(|map| map.map(|map| (map.file.clone(), map.options.channel))));
         if !self.packed.contains_key(&key) {
             self.bitmaps.admit(width, height).map_err(|error| error.to_string())?;
         }
@@ -108,11 +113,13 @@ impl Pictures {
 }
 
 impl Map {
+    /// How it is laid on a surface.
+    pub fn layout(&self) -> (Affine2, Wrap) {
+        (Affine2::from_scale_angle_translation(self.options.scale, 0.0, self.options.offset), self.options.wrap)
+    }
+
     fn texture(&self, bitmap: &Arc<Bitmap>) -> Texture {
-        Texture::Image(ImageTexture {
-            transform: self.transform,
-            wrap: [self.wrap; 2],
-            ..ImageTexture::new(Arc::clone(bitmap))
-        })
+        let (transform, wrap) = self.layout();
+        Texture::Image(ImageTexture { transform, wrap: [wrap; 2], ..ImageTexture::new(Arc::clone(bitmap)) })
     }
 }

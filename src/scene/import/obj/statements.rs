@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use glam::{DVec3, Vec2, Vec3};
+use glam::{Vec2, Vec3};
 
 use crate::scene::import::limits;
 use crate::scene::import::plain::or_zero;
 use crate::scene::import::polygon::Faces;
-use crate::scene::import::words::{Words, quoted};
+use crate::scene::import::words::{Positions, Words, quoted};
 
 /// Stands for an index that a corner does not give.
 pub const ABSENT: u32 = u32::MAX;
@@ -36,7 +36,7 @@ pub struct Part<'a> {
 
 #[derive(Default)]
 pub struct Statements<'a> {
-    pub positions: Vec<DVec3>,
+    pub positions: Positions<'a>,
     /// As far as the last position that has one. A position without is NaN.
     pub colors: Vec<Vec3>,
     pub uvs: Vec<Vec2>,
@@ -102,14 +102,14 @@ impl<'a> Statements<'a> {
 
     /// `x y z`, then a weight, which only curves use, or a colour.
     #[inline]
-    fn read_vertex(&mut self, words: &mut Words) -> Result<(), String> {
-        self.positions.push(words.position()?);
+    fn read_vertex(&mut self, words: &mut Words<'a>) -> Result<(), String> {
+        self.positions.read(words)?;
         if !words.line_is_done()
             && let Some(red) = words.try_number()
             && let Some(green) = words.try_number()
             && let Some(blue) = words.try_number()
         {
-            self.colors.resize(self.positions.len() - 1, Vec3::NAN);
+            self.colors.resize(self.positions.list.len() - 1, Vec3::NAN);
             self.colors.push([red, green, blue].map(or_zero).into());
         }
         Ok(())
@@ -144,7 +144,7 @@ impl<'a> Statements<'a> {
     }
 
     fn list_lengths(&self) -> [usize; 3] {
-        [self.positions.len(), self.uvs.len(), self.normals.len()]
+        [self.positions.list.len(), self.uvs.len(), self.normals.len()]
     }
 
     /// An index counts from 1, or back from the end of its list so far.

@@ -43,8 +43,19 @@ pub struct Element {
 pub struct Header {
     pub format: Format,
     pub elements: Vec<Element>,
-    /// From MeshLab's `comment TextureFile NAME`.
-    pub textures: Vec<String>,
+}
+
+/// The name in each of MeshLab's `comment TextureFile NAME`, even in a header that is otherwise wrong.
+pub fn texture_names(file: &[u8]) -> Vec<&[u8]> {
+    let (mut words, mut names) = (Words::new(file), Vec::new());
+    while words.next_line() {
+        match words.keyword().as_str() {
+            "comment" if words.keyword() == "texturefile" => names.push(file_name(words.name())),
+            "end_header" => break,
+            _ => {}
+        }
+    }
+    names
 }
 
 impl Header {
@@ -54,7 +65,7 @@ impl Header {
         if words.keyword() != "ply" {
             return Err("it does not begin with `ply`".to_owned());
         }
-        let (mut format, mut elements, mut textures) = (None, Vec::<Element>::new(), Vec::new());
+        let (mut format, mut elements) = (None, Vec::<Element>::new());
         while words.next_line() {
             let before = *words;
             match words.keyword().as_str() {
@@ -64,12 +75,11 @@ impl Header {
                     let element = elements.last_mut().ok_or_else(|| words.problem("a property has no element"))?;
                     element.properties.push(Property::read(words)?);
                 }
-                "comment" if words.keyword() == "texturefile" => textures.push(file_name(words.name()).into_owned()),
                 "end_header" => {
                     words.name();
                     words.take(b'\r');
                     words.take(b'\n');
-                    return Ok(Self { format: format.ok_or("its header has no `format` line")?, elements, textures });
+                    return Ok(Self { format: format.ok_or("its header has no `format` line")?, elements });
                 }
                 other if other.contains("element") || other.contains("property") => {
                     return Err(before.unexpected("`element` or `property`"));

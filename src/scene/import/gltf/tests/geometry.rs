@@ -23,7 +23,7 @@ fn every_container_gives_the_same_mesh() {
 
 #[test]
 fn strips_and_fans_keep_their_winding() {
-    let mut file = File::new(&[[0.0; 3]; 5]);
+    let mut file = File::new(&[0.0, 1.0, 2.0, 3.0, 4.0].map(|x| [x, x * x, 0.0]));
     for (mode, expected) in [(5, [[0, 1, 2], [1, 3, 2], [2, 3, 4]]), (6, [[1, 2, 0], [2, 3, 0], [3, 4, 0]])] {
         file.primitive()["mode"] = mode.into();
         assert_eq!(file.load().meshes[0].triangles, expected);
@@ -47,7 +47,7 @@ fn indices_come_in_three_widths() {
 
 #[test]
 fn a_primitive_keeps_only_its_share_of_a_large_array() {
-    let mut file = File::new(&(0..100).map(|x| [x as f32, 0.0, 0.0]).collect::<Vec<_>>());
+    let mut file = File::new(&(0..100).map(|x| [x as f32, (x * x) as f32, 0.0]).collect::<Vec<_>>());
     file.primitive()["indices"] = file.accessor(UNSIGNED_BYTE, &[[90u8], [7], [40]]).into();
     let mesh = &file.load().meshes[0];
     assert_eq!(mesh.positions.len(), 3);
@@ -198,4 +198,21 @@ fn the_largest_float_stands_for_no_value() {
     let mut file = File::new(&TRIANGLE);
     file.attribute("TEXCOORD_0", FLOAT, &[[f32::MAX; 2]; 3]);
     assert_eq!(file.load().meshes[0].uvs[0], [glam::Vec2::ZERO; 3]);
+}
+
+#[test]
+fn stray_vertices_and_faces_without_area_change_nothing() {
+    let surveyed = TRIANGLE.map(|[x, y, z]| [x + 5e5, y, z + 4e6]);
+    let clean = File::new(&surveyed).load();
+    for stray in [0.0, 1e30, f32::INFINITY, f32::NAN] {
+        let mut file = File::new(&[&surveyed[..], &[[stray; 3]]].concat());
+        let indices = [0u8, 1, 2, 3, 3, 3, 0, 0, 3].map(|index| [index]);
+        file.primitive()["indices"] = file.accessor(UNSIGNED_BYTE, &indices).into();
+        let mut no_area = file.primitive().clone();
+        no_area["indices"] = file.accessor(UNSIGNED_BYTE, &indices[3..]).into();
+        file.json["meshes"][0]["primitives"].as_array_mut().unwrap().push(no_area);
+        let model = file.load();
+        assert_eq!((&model.instances, &model.meshes[0].triangles), (&clean.instances, &clean.meshes[0].triangles));
+        assert_eq!(model.meshes[0].positions[..3], TRIANGLE.map(Vec3::from));
+    }
 }

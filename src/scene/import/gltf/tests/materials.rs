@@ -1,7 +1,7 @@
 use std::f64::consts::FRAC_PI_2;
 use std::sync::Arc;
 
-use glam::{Vec3, vec2, vec3};
+use glam::{Vec2, Vec3, vec2, vec3};
 
 use super::*;
 use crate::scene::{AlphaMode, ImageTexture, Material, Slot, Texture, Wrap};
@@ -126,4 +126,57 @@ fn unknown_extensions_are_an_error_only_if_required() {
     assert!(matches!(&warnings[..], [one] if one.ends_with(": KHR_materials_iridescence, KHR_texture_basisu")));
     file.json["extensionsRequired"] = json!(["KHR_materials_ior", "KHR_texture_basisu"]);
     file.assert_refused("not supported: KHR_texture_basisu");
+}
+
+#[test]
+fn metadata_is_neither_refused_nor_mentioned() {
+    let mut file = File::new(&TRIANGLE);
+    let names =
+        json!(["KHR_xmp", "KHR_xmp_json_ld", "EXT_structural_metadata", "EXT_mesh_features", "AGI_articulations"]);
+    (file.json["extensionsUsed"], file.json["extensionsRequired"]) = (names.clone(), names);
+    assert_eq!(file.load().warnings, [""; 0]);
+}
+
+/// Three maps of one picture, whose red is 4 times the column and whose green 4 times the row, each on its own set.
+fn with_three_sets(sets: [[[f32; 2]; 3]; 3]) -> Model {
+    let mut file = File::new(&TRIANGLE);
+    for (number, set) in sets.iter().enumerate() {
+        file.attribute(&format!("TEXCOORD_{number}"), FLOAT, set);
+    }
+    let image =
+        file.bitmap(&Bitmap::from_fn(64, 64, |x, y| [4 * x as u8, 4 * y as u8, 0, 255].into()), ImageFormat::Png);
+    file.json["textures"] = json!([{"source": image}]);
+    let on = |set| json!({"index": 0, "texCoord": set});
+    file.material(json!({
+        "pbrMetallicRoughness": {"baseColorTexture": on(0), "metallicRoughnessTexture": on(1)},
+        "emissiveFactor": [1, 1, 1], "emissiveTexture": on(2),
+    }));
+    file.load()
+}
+
+#[test]
+fn every_map_follows_its_own_set_of_coordinates() {
+    let [a, b, c] = [
+        [[0.1, 0.1], [0.9, 0.1], [0.1, 0.9]],
+        [[0.8, 0.2], [0.3, 0.7], [0.2, 0.1]],
+        [[1.5, 0.9], [1.1, 0.5], [1.9, 0.2]],
+    ];
+    for (sets, is_resampled) in [([a, a, a], false), ([a, b, b], false), ([a, b, a], false), ([a, b, c], true)] {
+        let model = with_three_sets(sets);
+        let (mesh, material) = (&model.meshes[0], &model.materials[model.instances[0].material]);
+        for (slot, set) in [Slot::Color, Slot::MetallicRoughness, Slot::Emission].into_iter().zip(sets) {
+            let Texture::Image(map) = &material.textures[&slot] else { panic!("glTF has only pictures") };
+            assert_eq!(map.bitmap.width() != 64, is_resampled && slot != Slot::Color);
+            for shares in [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [0.2, 0.3, 0.5]] {
+                let blend = |uvs: [Vec2; 3]| shares[0] * uvs[0] + shares[1] * uvs[1] + shares[2] * uvs[2];
+                let uv = blend(mesh.triangles[0].map(|vertex| mesh.uvs[map.uv_set][vertex as usize]));
+                let texel = ::image::imageops::sample_bilinear(&*map.bitmap, uv.x, 1.0 - uv.y).unwrap();
+                let expected = 256.0 * blend(set.map(Vec2::from)).fract() - 2.0;
+                assert!(
+                    vec2(texel[0].into(), texel[1].into()).abs_diff_eq(expected, 1.5),
+                    "{slot:?}: {texel:?}, {expected}"
+                );
+            }
+        }
+    }
 }

@@ -90,8 +90,12 @@ impl File {
 
     /// Adds an image of one texel.
     fn image(&mut self, texel: [u8; 4], format: ImageFormat) -> usize {
+        self.bitmap(&Bitmap::from_pixel(1, 1, texel.into()), format)
+    }
+
+    fn bitmap(&mut self, bitmap: &Bitmap, format: ImageFormat) -> usize {
         let mut encoded = Cursor::new(Vec::new());
-        Bitmap::from_pixel(1, 1, texel.into()).write_to(&mut encoded, format).unwrap();
+        bitmap.write_to(&mut encoded, format).unwrap();
         let view = self.view(encoded.get_ref());
         self.push("images", json!({"bufferView": view}))
     }

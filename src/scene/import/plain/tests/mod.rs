@@ -1,12 +1,15 @@
 //! OBJ, PLY and STL files as exporters write them.
 
+mod mtl;
+mod unseen;
+
 use std::fs;
 
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4, dvec3};
 
 use crate::Result;
 use crate::scene::import::Model;
-use crate::scene::{AlphaMode, Bitmap, Color, ImageTexture, Scene, Slot, Texture, Wrap};
+use crate::scene::{Bitmap, Color, ImageTexture, Scene, Slot, Texture};
 
 const SQUARE: &str = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n";
 const CORNERS: [[f32; 3]; 4] = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 0.0], [0.0, 1.0, 0.0]];
@@ -111,6 +114,8 @@ fn squares() -> Vec<(&'static str, Vec<u8>)> {
         ("a.PLY", binary_ply(true)),
         ("a.stl", binary_stl(2)),
         ("a.stl", binary_stl(0)),
+        ("a.stl", binary_stl(1)),
+        ("a.stl", [binary_stl(1), b"\r\n".into()].concat()),
         ("a.stl", [binary_stl(2), vec![0; 60]].concat()),
         ("a.stl", ascii_stl().into()),
         ("a.STL", format!("\u{feff} {}", ascii_stl().to_uppercase().replace('\n', "\r\n")).into()),
@@ -153,7 +158,7 @@ fn a_bad_file_is_refused_with_its_place() {
         (obj("f 0 1 2\n"), "line 5: there is no vertex 0"),
         (obj("f -5 1 2\n"), "line 5: there is no vertex -5"),
         (obj("vn 0 0 1\nf 1//2 2//1 3//1\n"), "line 6: there is no normal 2"),
-        (obj("v 0 nan 0\n"), "line 5: the position 0.0 NaN 0.0"),
+        (obj("v 0 nan 0\nf 1 2 5\n"), "line 5: the position 0.0 NaN 0.0"),
         (obj("v 0,5 1 0\n"), "decimal point"),
         (obj("f 1 2"), "cut short"),
         (obj("v\u{a0}0 0 0\n"), "line 5: expected a statement"),
@@ -246,55 +251,46 @@ fn ply_strips_and_meshlab_textures_are_read() {
     assert_eq!(picture(&model, Slot::Color).bitmap[(0, 0)].0, [9; 4]);
 }
 
-/// A triangle in the material that `statements` describe, beside `pictures`.
-fn with_material(statements: &str, pictures: &[(&str, &[u8])]) -> Model {
-    let obj = format!("mtllib my parts.mtl\n{SQUARE}vt 0 0\nusemtl material #1\nf 1/1 2/1 3/1");
-    let mtl = format!("newmtl Material #1\r\n{statements}\r\nnewmtl unused\r\nmap_Kd absent.png");
-    load_files(&[&[("a.obj", obj.as_bytes()), ("My Parts.MTL", mtl.as_bytes())], pictures].concat()).unwrap()
+#[test]
+fn each_face_of_a_ply_shows_the_texture_that_it_numbers() {
+    let textures = "comment TextureFile red.png\ncomment TextureFile gone.png\ncomment TextureFile blue.png\n";
+    let faces = PLY_FACE.replace('1', "4") + "property list uchar float texcoord\nproperty int texnumber\n";
+    let rows = "3 0 1 3 0 -1\n3 0 2 3 6 0 0 1 1 0 1 2\n3 0 1 2 6 0 0 1 0 1 1 0\n3 1 2 3 6 0 0 0 0 0 0 1";
+    let file = ascii_ply(&[textures, PLY_VERTICES, &faces].concat(), &[PLY_SQUARE, rows].concat());
+    let [red, blue] = [[255, 0, 0, 255], [0, 0, 255, 255]];
+    let model = load_files(&[("a.ply", &file), ("red.png", &png(red)), ("blue.png", &png(blue))]).unwrap();
+    assert!(matches!(&model.warnings[..], [warning] if warning.contains("gone.png")));
+    let shown = model.meshes.iter().zip(&model.materials).map(|(mesh, material)| {
+        let Some(Texture::Image(texture)) = material.textures.get(&Slot::Color) else { return None };
+        // These faces' coordinates are their positions.
+        assert_eq!(mesh.uvs[0], Vec::from_iter(mesh.positions.iter().map(|position| position.truncate())));
+        Some((mesh.uvs[0][1], texture.bitmap[(0, 0)].0))
+    });
+    assert_eq!(Vec::from_iter(shown), [None, Some((Vec2::X, red)), None, Some((Vec2::ONE, blue))]);
 }
 
 #[test]
-fn phong_terms_become_the_one_material() {
-    let material = |statements| with_material(statements, &[]).materials.remove(0);
-    let plastic = material("Kd 0.5 0.25 2\nKs 0.5\nNs 30\nNi 1\nTr 0.25\nKe 3 2 1\nillum 4\nTf 1 1 1");
-    assert_eq!((plastic.color, plastic.emission), (Color::new(0.5, 0.25, 1.0), Color::new(3.0, 2.0, 1.0)));
-    assert_eq!((plastic.roughness, plastic.specular, plastic.ior, plastic.transmission), (0.5, 1.0, 1.5, 0.0));
-    assert_eq!((plastic.alpha, plastic.alpha_mode), (0.75, AlphaMode::Blend));
-    assert_eq!(material("Kd 1 1 1\nKs 0 0 0\nNs 10").specular, 0.0);
-    assert_eq!(material("Kd 0.01\nKs 0.95\nillum 5").metallic, 1.0);
-    let glass = material("Ni 2.5\nillum 7");
-    assert_eq!((glass.transmission, glass.ior, glass.solid), (1.0, 2.5, true));
+fn what_follows_an_stl_s_facets_is_named_and_not_rendered() {
+    let model = load("a.stl", [binary_stl(2), b"Saved by a program that signs its work. ".repeat(3)].concat());
+    assert_eq!(triangles(&model).len(), 2);
+    assert!(matches!(&model.warnings[..], [warning] if warning.contains("120 bytes after its 2 triangles")));
 }
 
 #[test]
-fn maps_are_found_and_packed() {
-    let statements = "Kd 0 0 0\nmap_Kd -s 2 3 1 -o 0.5 -clamp on .\\MAPS\\Old Oak.png\nmap_d -imfchan m grey.png\n\
-        map_Pr grey.png\nmap_Bump -bm 0.5 \"normal.png\"";
-    let [oak, grey, normal] = [[10, 20, 30, 255], [99, 99, 99, 255], [128, 128, 255, 255]].map(png);
-    let model = with_material(statements, &[("maps/old oak.png", &oak), ("grey.png", &grey), ("normal.png", &normal)]);
-    assert_eq!(model.warnings, [""; 0]);
-    let color = picture(&model, Slot::Color);
-    assert_eq!((color.bitmap[(1, 1)].0, color.wrap), ([10, 20, 30, 99], [Wrap::Clamp; 2]));
-    assert_eq!(color.transform.transform_point2(Vec2::ONE), Vec2::new(2.5, 3.0));
-    assert_eq!(picture(&model, Slot::MetallicRoughness).bitmap[(0, 0)][1], 99);
-    assert_eq!(model.meshes[0].tangents.len(), model.meshes[0].positions.len());
-    assert_eq!(picture(&model, Slot::Normal).bitmap[(0, 0)][2], 255);
-    assert_eq!((model.materials[0].color, model.materials[0].normal_scale), (Color::ONE, 0.5));
-}
-
-#[test]
-fn what_is_missing_is_named_and_the_model_still_loads() {
-    let obj = |first: &str| load("a.obj", format!("{first}\n{SQUARE}usemtl paint\nf 1 2 3"));
-    for (model, expected) in [
-        (obj("mtllib gone.mtl"), "gone.mtl"),
-        (obj(""), "`paint`"),
-        (with_material("map_Kd gone.png", &[]), "gone.png"),
-        (with_material("Kd red", &[]), "line 2"),
-        (with_material("map_Kd .", &[]), "not a regular file"),
-        (with_material("map_Kd a.bmp", &[("a.bmp", b"BM")]), "not a PPM, PNG"),
-    ] {
-        assert!(matches!(&model.warnings[..], [warning] if warning.contains(expected)), "{:?}", model.warnings);
-    }
+fn stl_colours_follow_their_writer() {
+    let colors = |comment: &[u8], spare: [u16; 2]| {
+        let mut file = binary_stl(2);
+        file[..comment.len()].copy_from_slice(comment);
+        file[132..134].copy_from_slice(&spare[0].to_le_bytes());
+        file[182..].copy_from_slice(&spare[1].to_le_bytes());
+        Vec::from_iter(load("a.stl", file).meshes[0].colors.iter().step_by(3).map(|color| color.truncate()))
+    };
+    let [red, green, blue] = Vec3::AXES;
+    assert_eq!(colors(b"", [0x801f, 0xfc00]), [blue, red]);
+    assert_eq!(colors(b"COLOR=\0\xff\0\xff", [0x001f, 0x8000]), [red, green]);
+    assert_eq!(colors(b"COLOR=\0\xff\0\xff", [0, 0]), [green, green]);
+    assert_eq!(colors(b"COLOR=\x7f\x7f\x7f MATERIAL=", [0x801f, 0xfc00]), [red, blue]);
+    assert_eq!(colors(b"", [0, 0x2020]), []);
 }
 
 #[test]
