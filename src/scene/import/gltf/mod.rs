@@ -100,7 +100,10 @@ fn read(document: &Document) -> Result<Model> {
 
 fn check_compatibility(document: &Document) -> Result<()> {
     let root = document.root();
-    let version = root.get("asset").get("version").text().ok_or("this is not glTF: `asset.version` is missing")?;
+    // Early exporters wrote a number.
+    let version = root.get("asset").get("version");
+    let version = version.text().map(str::to_owned).or_else(|| Some(version.optional::<f64>().ok()??.to_string()));
+    let version = version.ok_or("this is not glTF: `asset.version` is missing")?;
     if version.split('.').next() != Some("2") {
         return Err(format!("this is glTF {version}, and only 2.0 is read"));
     }

@@ -19,6 +19,7 @@ fn mistakes_are_named_with_their_place() {
         #[cfg(unix)]
         ("/buffers/0", json!({"uri": "/dev/zero"}), "cannot read /dev/zero: it is not a regular file"),
         ("/asset/version", json!("1.0"), "this is glTF 1.0"),
+        ("/asset/version", json!(1), "this is glTF 1,"),
         ("/asset", json!({"version": "2.1", "minVersion": "2.1"}), "it needs glTF 2.1"),
     ];
     for (pointer, value, expected) in cases {

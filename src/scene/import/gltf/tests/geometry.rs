@@ -73,7 +73,7 @@ fn interleaved_and_sparse_accessors_are_followed() {
     let mut file = File::new(&TRIANGLE);
     let view = file.view(&(0..12).map(|value| value as f32).collect::<Vec<_>>());
     file.json["bufferViews"][view]["byteStride"] = 16.into();
-    let (indices, values) = (file.view(&[1u16]), file.view(&[-1.0f32; 3]));
+    let (indices, values) = (file.view(&[1u16, 2]), file.view(&[-1.0f32, -1.0, -1.0, 1.0, 0.0, 0.0]));
     file.json["accessors"][0] = json!({
         "bufferView": view, "byteOffset": 4, "componentType": FLOAT, "type": "VEC3", "count": 3,
         "sparse": {
@@ -84,7 +84,8 @@ fn interleaved_and_sparse_accessors_are_followed() {
     });
     assert_eq!(file.load().meshes[0].positions, [vec3(1.0, 2.0, 3.0), Vec3::NEG_ONE, vec3(9.0, 10.0, 11.0)]);
     file.json["accessors"][0]["bufferView"].take();
-    assert_eq!(file.load().meshes[0].positions, [Vec3::ZERO, Vec3::NEG_ONE, Vec3::ZERO]);
+    file.json["accessors"][0]["sparse"]["count"] = 2.into();
+    assert_eq!(file.load().meshes[0].positions, [Vec3::ZERO, Vec3::NEG_ONE, Vec3::X]);
 }
 
 #[test]
