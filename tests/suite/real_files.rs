@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Cursor;
 
 use gpurt::image::Image;
-use gpurt::scene::{Bitmap, Scene, Sky};
+use gpurt::scene::{Bitmap, Scene, Sky, Staging};
 use gpurt::{Device, Sources};
 
 use crate::folder::Folder;
@@ -67,6 +67,9 @@ fn every_named_file_is_a_source() {
         let (_, sources) = Sources::record(|| Scene::load(folder.path(name)));
         assert!(sources.paths().any(|path| path == folder.path("wood.png")), "{name}: {sources:?}");
     }
+    let grounded = Staging { ground: true, ..Staging::default() };
+    let (refused, sources) = Sources::record(|| Scene::load_staged(folder.path("typo.toml"), &grounded));
+    assert!(refused.is_err() && sources.paths().any(|path| path == folder.path("wood.png")));
 }
 
 fn a_named_file_is_never_the_output() {

@@ -19,7 +19,8 @@ pub fn find_files(bytes: &[u8], path: &Path, finder: &Finder) {
         let (keyword, names) = line.trim_ascii_start().split_at_checked("mtllib".len())?;
         keyword.eq_ignore_ascii_case(b"mtllib").then_some(names)
     });
-    library_names(&Vec::from_par_iter(lines)).for_each(|name| _ = read(path, finder, name, &mut Vec::new()));
+    let (lines, namesake) = (Vec::from_par_iter(lines), namesake(path));
+    library_names(&lines).chain(namesake.as_deref()).for_each(|name| _ = read(path, finder, name, &mut Vec::new()));
 }
 
 /// The material for each of `names`, where the libraries on the `mtllib` `lines` of the OBJ file at `path` have it.
@@ -30,8 +31,11 @@ pub fn load(
     names: &[&[u8]],
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Option<Material>>, String> {
-    let libraries = library_names(lines).map(|name| files::optional(read(path, finder, name, warnings), warnings));
-    let libraries: Vec<_> = libraries.collect::<Result<_, _>>()?;
+    let mut optional = |name: &[u8]| files::optional(read(path, finder, name, warnings), warnings);
+    let mut libraries: Vec<_> = library_names(lines).map(&mut optional).collect::<Result<_, _>>()?;
+    if let Some(name) = namesake(path).filter(|_| libraries.iter().all(Option::is_none)) {
+        libraries.push(optional(&name)?);
+    }
     // The first library that has a name wins, so it goes into the maps last.
     let blocks = libraries.iter().rev().flatten().flatten();
     let exact: HashMap<_, _> = blocks.clone().map(|block| (&block.name[..], block)).collect();
@@ -39,7 +43,7 @@ pub fn load(
     let find = |name: &&[u8]| exact.get(name).or_else(|| any_case.get(&folded_bytes(name))).copied();
     let used: Vec<_> = names.iter().map(find).collect();
 
-    let is_placeholder = |name: &[u8]| matches!(name, b"" | b"None" | b"(null)" | b"default");
+    let is_placeholder = |name: &[u8]| matches!(&folded_bytes(name)[..], b"" | b"none" | b"(null)" | b"default");
     let undefined = names.iter().zip(&used).filter(|(name, block)| block.is_none() && !is_placeholder(name));
     if libraries.iter().all(Option::is_some) {
         warnings.extend(undefined.map(|(name, _)| {
@@ -54,6 +58,13 @@ pub fn load(
 fn read(path: &Path, finder: &Finder, name: &[u8], warnings: &mut Vec<String>) -> crate::Result<Vec<Block>> {
     let library = finder.resolve(path, name)?;
     Ok(mtl::read(&words::unmarked(&files::read(&library)?), &library, finder, warnings))
+}
+
+/// The name of the library that is called as the model is, if there is one. People rename both and leave `mtllib` as it
+/// was, so Blender and Assimp fall back on it.
+fn namesake(path: &Path) -> Option<Vec<u8>> {
+    let library = Some(path.with_extension("mtl")).filter(|library| library.is_file())?;
+    Some(library.file_name()?.as_encoded_bytes().into())
 }
 
 /// Each name once. `mtllib` takes several, but exporters also write names with spaces, so each runs up to a `.mtl`.

@@ -88,8 +88,9 @@ impl Pictures {
         let Some((layout, larger)) = maps[0].or(maps[1]).zip(larger) else { return Ok(None) };
         let (width, height) = larger.dimensions();
         let merge = || {
-            // An opacity map is its alpha channel if it has one, and else its grey.
-            let has_alpha = sources[1].is_some_and(|second| second.pixels().any(|texel| texel[3] < u8::MAX));
+            // An opacity map is its alpha channel if it has one or is the colour map too, and else its grey.
+            let has_alpha = matches!(maps, [Some(first), Some(second)] if first.file == second.file)
+                || sources[1].is_some_and(|second| second.pixels().any(|texel| texel[3] < u8::MAX));
             let channel = |map: usize, usual| maps[map].and_then(|map| map.options.channel).unwrap_or(usual);
             Arc::new(Bitmap::from_fn(width, height, |x, y| {
                 let nearest = |bitmap: &Bitmap| bitmap[(x * bitmap.width() / width, y * bitmap.height() / height)].0;

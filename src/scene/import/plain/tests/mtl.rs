@@ -31,8 +31,8 @@ fn phong_terms_become_the_one_material() {
 
 #[test]
 fn maps_are_found_and_packed() {
-    let statements = "Kd 0 0 0\nmap_Kd -s 2 3 1 -o 0.5 -clamp on .\\MAPS\\Old Oak.png\nmap_d -imfchan m grey.png\n\
-        map_Pr grey.png\nmap_Bump -bm 0.5 \"normal.png\"";
+    let statements = "Kd 0 0 0\nmap_Kd -s 2 3 1 -o 0.5 -clamp on .\\MAPS\\Old Oak.png\n\
+        map_d -s 2 3 -o 0.5 -clamp on -imfchan m grey.png\nmap_Pr grey.png\nmap_Bump -bm 0.5 \"normal.png\"";
     let [oak, grey, normal] = [[10, 20, 30, 255], [99, 99, 99, 255], [128, 128, 255, 255]].map(png);
     let model = with_material(statements, &[("maps/old oak.png", &oak), ("grey.png", &grey), ("normal.png", &normal)]);
     assert_eq!(model.warnings, [""; 0]);
@@ -162,5 +162,23 @@ fn a_map_that_is_left_out_leaves_no_glow() {
         let model = load_files(&[("a.obj", obj.as_bytes()), ("a.mtl", &mtl)]).unwrap();
         assert_eq!((model.materials[0].emission, model.warnings.len()), (Color::ZERO, 1));
         assert_eq!(model.warnings[0].contains("not UTF-8"), !name.is_ascii());
+    }
+}
+
+#[test]
+fn a_colour_map_that_is_the_opacity_map_too_gives_its_alpha() {
+    for texel in [[10, 20, 30, 255], [10, 20, 30, 40]] {
+        let model = with_material("map_Kd a.png\nmap_d a.png", &[("a.png", &png(texel))]);
+        assert_eq!(picture(&model, Slot::Color).bitmap[(0, 0)].0, texel);
+    }
+}
+
+#[test]
+fn a_library_that_was_renamed_with_its_model_is_found() {
+    for (line, color, warnings) in [("mtllib old.mtl", Color::X, 1), ("", Color::X, 0), ("mtllib b.mtl", Color::Z, 0)] {
+        let obj = format!("{line}\n{SQUARE}usemtl paint\nf 1 2 3\nusemtl Default\nf 1 3 4");
+        let [red, blue] = [b"newmtl paint\nKd 1 0 0", b"newmtl paint\nKd 0 0 1"];
+        let model = load_files(&[("a.obj", obj.as_bytes()), ("a.mtl", red), ("b.mtl", blue)]).unwrap();
+        assert_eq!((model.materials[0].color, model.warnings.len()), (color, warnings), "{line}");
     }
 }
