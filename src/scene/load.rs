@@ -53,10 +53,12 @@ impl Scene {
             warnings.extend(staged.warnings.iter().map(|warning| in_file(warning).to_string()));
             return Ok(Loaded { scene: staged.scene, warnings });
         }
+        // A scene that is refused still names its sources.
+        let loaded = Self::load_text(path);
         if staging.camera.is_some() || staging.up != Up::Y || staging.ground {
             return Err(in_file(&"a choice of camera, up axis or ground needs a model file, and this is a scene"));
         }
-        let Loaded { mut scene, warnings } = Self::load_text(path)?;
+        let Loaded { mut scene, warnings } = loaded?;
         scene.sky = staging.sky.clone().unwrap_or(scene.sky);
         scene.settings.width = staging.width.unwrap_or(scene.settings.width);
         scene.settings.height = staging.height.unwrap_or(scene.settings.height);

@@ -23,6 +23,7 @@ mod props;
 mod quality;
 mod random_scenes;
 mod range;
+mod real_files;
 mod rounding;
 mod sampling;
 mod schema;
@@ -85,6 +86,7 @@ fn main() -> std::process::ExitCode {
         schema::tests(),
         sides::tests(),
         slurm::tests(),
+        real_files::tests(),
         sources::tests(),
         translator::tests(),
         tutorial::tests(),

@@ -1,6 +1,7 @@
 //! glTF 2.0, as .gltf or .glb. Section numbers are those of the Khronos specification.
 
 mod accessor;
+mod atlas;
 mod document;
 mod geometry;
 mod json;
@@ -17,13 +18,15 @@ use std::path::Path;
 
 use self::document::Document;
 use self::json::Json;
-use super::{Model, files};
-use crate::Error;
+use super::Model;
+use super::finder::Finder;
+
+pub(super) use self::document::find_files;
 
 /// A value, or a problem and its place in the file.
 type Result<T> = std::result::Result<T, String>;
 
-/// The extensions that are honoured, or that have no bearing on the default picture.
+/// The extensions that are honoured.
 const EXTENSIONS: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
@@ -44,14 +47,41 @@ const EXTENSIONS: &[&str] = &[
     "KHR_meshopt_compression",
     "KHR_node_visibility",
     "KHR_texture_transform",
-    "KHR_xmp_json_ld",
 ];
 
+/// The starts of the names of extensions that have no bearing on a still picture of the default scene: metadata, sound,
+/// physics, behaviour, and coarser levels of detail.
+const INVISIBLE_EXTENSIONS: &[&str] = &[
+    "AGI_articulations",
+    "EXT_instance_features",
+    "EXT_mesh_features",
+    "EXT_mesh_manifold",
+    "FB_ngon_encoding",
+    "GRIFFEL_bim_data",
+    "KHR_animation_pointer",
+    "KHR_audio",
+    "KHR_implicit_shapes",
+    "KHR_interactivity",
+    "KHR_node_hoverability",
+    "KHR_node_selectability",
+    "KHR_physics_",
+    "KHR_xmp",
+    "MSFT_audio_emitter",
+    "MSFT_lod",
+    "OMI_audio_emitter",
+    "OMI_collider",
+    "OMI_physics_",
+];
+
+fn is_known(extension: &str) -> bool {
+    EXTENSIONS.contains(&extension)
+        || INVISIBLE_EXTENSIONS.iter().any(|start| extension.starts_with(start))
+        || extension.ends_with("_metadata")
+}
+
 /// Reads the default scene, in its default pose.
-pub(super) fn load(path: &Path) -> crate::Result<Model> {
-    let file = files::read(path)?;
-    let model = Document::parse(path, &file).and_then(|document| read(&document));
-    model.map_err(|problem| Error::Malformed { path: path.to_owned(), problem })
+pub(super) fn load(file: Vec<u8>, path: &Path, finder: &Finder) -> Result<Model> {
+    read(&Document::parse(path, finder, &file)?)
 }
 
 fn read(document: &Document) -> Result<Model> {
@@ -73,7 +103,10 @@ fn read(document: &Document) -> Result<Model> {
 
 fn check_compatibility(document: &Document) -> Result<()> {
     let root = document.root();
-    let version = root.get("asset").get("version").text().ok_or("this is not glTF: `asset.version` is missing")?;
+    // Early exporters wrote a number.
+    let version = root.get("asset").get("version");
+    let version = version.text().map(str::to_owned).or_else(|| Some(version.optional::<f64>().ok()??.to_string()));
+    let version = version.ok_or("this is not glTF: `asset.version` is missing")?;
     if version.split('.').next() != Some("2") {
         return Err(format!("this is glTF {version}, and only 2.0 is read"));
     }
@@ -82,7 +115,7 @@ fn check_compatibility(document: &Document) -> Result<()> {
     }
     let unknown = |list| {
         let names = root.get(list).items().filter_map(Json::text);
-        names.filter(|name| !EXTENSIONS.contains(name)).collect::<Vec<_>>().join(", ")
+        names.filter(|name| !is_known(name)).collect::<Vec<_>>().join(", ")
     };
     let (required, optional) = (unknown("extensionsRequired"), unknown("extensionsUsed"));
     if !required.is_empty() {
