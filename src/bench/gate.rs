@@ -1,10 +1,12 @@
 //! Holds frame times against a baseline.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::measure::quantile;
 use super::{Machine, Measurement, Record};
-use crate::{Error, Result};
+use crate::{Error, Result, file};
 
 /// Decides whether a measurement is slower than a stored one.
 #[derive(Clone, Debug)]
@@ -33,12 +35,9 @@ const UNDISTURBED: f64 = 0.1;
 impl Gate {
     /// Judges a measurement that was taken on `machine`. It is an error if the baseline has no such scene and backend.
     pub fn judge(&self, now: &Measurement, machine: &Machine) -> Result<Judgement> {
-        let candidates = self
-            .baseline
-            .results
-            .iter()
-            .filter(|old| steps(&old.scene).eq(steps(&now.scene)) && old.backend == now.backend);
-        let Some(old) = candidates.min_by_key(|old| mismatches(old, now).len()) else {
+        let candidates = self.baseline.results.iter().filter(|old| old.backend == now.backend);
+        let ranked = candidates.filter_map(|old| Some((self.rank(old, now)?, old)));
+        let Some((_, old)) = ranked.min_by_key(|&(rank, old)| (rank, mismatches(old, now).len())) else {
             let held = Vec::from_iter(self.baseline.results.iter().map(Measurement::label)).join("; ");
             let wanted = now.label();
             return Err(Error::Invalid(format!(
@@ -49,6 +48,20 @@ impl Gate {
         let mut mismatches = mismatches(old, now);
         mismatches.extend(mismatch("machine", &self.baseline.machine, machine));
         Ok(Judgement { pass: slowdown <= self.max_slowdown, slowdown, mismatches })
+    }
+
+    /// How surely two measurements are of one scene, where 0 is the surest. `None` if they are not.
+    ///
+    /// The stored path is out of date once a project has moved. Then the name must do, as it was typed or as a path
+    /// from here, from the baseline's folder or from one above that.
+    fn rank(&self, old: &Measurement, now: &Measurement) -> Option<usize> {
+        let is_its_file = |path: &Path| file::is_same(path, now.file.as_ref().unwrap_or(&now.scene).as_ref());
+        let signs = [
+            old.file.as_ref().is_some_and(|path| is_its_file(path.as_ref())),
+            steps(&old.scene).eq(steps(&now.scene)) || is_its_file(old.scene.as_ref()),
+            self.baseline.folder.ancestors().any(|folder| is_its_file(&folder.join(&old.scene))),
+        ];
+        signs.into_iter().position(|holds| holds)
     }
 }
 

@@ -26,6 +26,9 @@ pub struct Plan {
 pub struct Measurement {
     /// The scene's name.
     pub scene: String,
+    /// The canonical path of its file. A built-in scene has none.
+    #[serde(default)]
+    pub file: Option<String>,
     /// The backend's name.
     pub backend: String,
     /// The device's name.
@@ -122,6 +125,7 @@ impl Measurement {
         let paths = first.pixels.len() as f64 * f64::from(settings.samples);
         Ok(Self {
             scene: name.into(),
+            file: std::fs::canonicalize(name).ok().map(|path| path.display().to_string()),
             backend: info.backend.to_string(),
             adapter: info.name.clone(),
             driver: info.driver.clone(),

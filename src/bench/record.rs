@@ -1,6 +1,6 @@
 //! A run's results, as a baseline file and as CSV.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,6 +20,9 @@ pub struct Record {
     pub machine: Machine,
     /// One for each scene, size and device.
     pub results: Vec<Measurement>,
+    /// The folder that it was loaded from.
+    #[serde(skip)]
+    pub(super) folder: PathBuf,
 }
 
 impl Record {
@@ -29,7 +32,8 @@ impl Record {
 
     /// Results from this machine and this version.
     pub fn new(results: Vec<Measurement>) -> Self {
-        Self { format: Self::FORMAT, version: env!("CARGO_PKG_VERSION").into(), machine: Machine::this(), results }
+        let (version, machine) = (env!("CARGO_PKG_VERSION").into(), Machine::this());
+        Self { format: Self::FORMAT, version, machine, results, folder: PathBuf::new() }
     }
 
     /// Writes JSON, whole or not at all.
@@ -52,18 +56,19 @@ impl Record {
         let record: Self = serde_json::from_value(json).map_err(not_ours)?;
         match record.results.iter().find(|it| it.frame_ms.is_empty() || it.frame_ms.iter().any(|&ms| ms <= 0.0)) {
             Some(broken) => Err(malformed(format!("{} needs frame times above 0", broken.label()))),
-            None => Ok(record),
+            None => Ok(Self { folder: path.canonicalize().unwrap_or_default().with_file_name(""), ..record }),
         }
     }
 }
 
-/// A header and a line for each measurement, with the names of the JSON fields. Single frames are left out.
+/// A header and a line for each measurement, with the names of the JSON fields. Lists and `file` are left out.
 pub fn csv(record: &Record) -> Vec<u8> {
     let fields = |measurement| {
         let host = serde_json::json!({ "cpu": record.machine.cpu, "version": record.version });
         let objects = [serde_json::json!(measurement), host];
         let all = objects.iter().filter_map(Value::as_object).flatten();
-        Vec::from_iter(all.filter(|(_, value)| !value.is_array()).map(|(name, value)| (name.clone(), cell(value))))
+        let columns = all.filter(|&(name, value)| !value.is_array() && name != "file");
+        Vec::from_iter(columns.map(|(name, value)| (name.clone(), cell(value))))
     };
     let rows = Vec::from_iter(record.results.iter().map(fields));
     let header = rows.first().map(|row| Vec::from_iter(row.iter().map(|(name, _)| name)));
