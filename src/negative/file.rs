@@ -176,6 +176,10 @@ impl Stored {
         self.state.finished
     }
 
+    pub fn rays(&self) -> u64 {
+        self.state.rays
+    }
+
     pub fn read(&self) -> Result<Negative> {
         let (path, layout) = (&self.path, Layout::new(&self.recipe, self.part, self.state.finished));
         let ((reader, length), expected) = (open(path)?, layout.header());

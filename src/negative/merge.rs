@@ -12,8 +12,11 @@ use crate::image::Look;
 use crate::pass::Pass;
 use crate::{Error, Result};
 
-/// The parts of an image, joined. It has the bits of one render.
-pub struct Merged(Negative);
+/// The parts of an image, joined. With all of them, it has the bits of one render.
+pub struct Merged {
+    negative: Negative,
+    warnings: Vec<String>,
+}
 
 impl Merged {
     /// Reads the files of [`crate::job::Job::render_part`], in any order.
@@ -21,12 +24,90 @@ impl Merged {
     /// The error has a line for each part that is missing, repeated, unfinished, damaged or of another render.
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut problems = Vec::new();
-        let parts = sort_out(paths, &mut problems);
+        let mut parts = BTreeMap::<u32, Stored>::new();
+        for file in of_one_render(paths, &mut problems) {
+            let name = file.path.display();
+            match parts.entry(file.part.number()) {
+                _ if !file.is_finished() => problems.push(format!(
+                    "{name} is a checkpoint, and not a finished part; --unfinished gives the picture so far"
+                )),
+                Entry::Vacant(entry) => _ = entry.insert(file),
+                Entry::Occupied(first) => {
+                    problems.push(format!("part {} is repeated: {} and {name}", file.part, first.get().path.display()));
+                }
+            }
+        }
+        problems.extend(missing(&parts));
+        Ok(Self { negative: Negative::join(&parts, problems)?, warnings: Vec::new() })
+    }
+
+    /// The picture so far, from checkpoints and any of the parts. A pixel that has no samples yet is black.
+    ///
+    /// Of several files for one part, the furthest counts. A checkpoint holds no passes, so with one among them the
+    /// picture has none, and cannot be denoised.
+    pub fn read_unfinished(paths: &[PathBuf]) -> Result<Self> {
+        let mut problems = Vec::new();
+        let mut files = of_one_render(paths, &mut problems);
+        files.sort_by_key(|file| (file.is_finished(), file.rays()));
+        let parts = BTreeMap::from_iter(files.into_iter().map(|file| (file.part.number(), file)));
+        let (mut negative, mut warnings) = (Negative::join(&parts, problems)?, missing(&parts));
+
+        let Negative { film, recipe, passes, .. } = &mut negative;
+        let (blank, all) = (film.pixels.iter().filter(|pixel| pixel.count == 0).count(), film.pixels.len());
+        warnings.extend((blank > 0).then(|| format!("{blank} of {all} pixels have no samples yet, and are black")));
+        if let Some(checkpoint) = parts.values().find(|file| !file.is_finished()) {
+            if recipe.denoise || !recipe.passes.is_empty() {
+                let name = checkpoint.path.display();
+                warnings.push(format!("{name} is a checkpoint, so the picture has no passes and is not denoised"));
+            }
+            (*passes, recipe.passes, recipe.denoise) = Default::default();
+        }
+        Ok(Self { negative, warnings })
+    }
+
+    /// What an unfinished picture lacks. Each is a complete message.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// The samples that a pixel has on average.
+    pub fn mean_samples(&self) -> f64 {
+        self.negative.film.paths() as f64 / self.negative.film.pixels.len() as f64
+    }
+
+    /// The look that the parts were rendered with.
+    pub fn look(&self) -> Look {
+        self.negative.recipe.look
+    }
+
+    /// The passes that the parts were asked for.
+    pub fn passes(&self) -> Vec<Pass> {
+        self.negative.recipe.passes.iter().copied().collect()
+    }
+
+    /// Whether the parts were asked to be denoised. Any finished parts can be.
+    pub fn wants_denoising(&self) -> bool {
+        self.negative.recipe.denoise
+    }
+
+    /// The image with its passes, which is to be written with `look`.
+    pub fn develop(&self, denoiser: Option<&Denoiser>, look: &Look) -> Result<Frame> {
+        let Negative { recipe, film, passes, .. } = &self.negative;
+        if denoiser.is_some() && passes.is_empty() {
+            return Err(Error::Invalid("a checkpoint lacks the denoiser's guides, so it cannot be denoised".into()));
+        }
+        recipe.develop(film, passes, denoiser, look)
+    }
+}
+
+impl Negative {
+    /// Fails with all the `problems`, and those that it finds.
+    fn join(parts: &BTreeMap<u32, Stored>, mut problems: Vec<String>) -> Result<Self> {
         let mut whole = None;
         for stored in parts.values() {
             match stored.read() {
                 Ok(part) if problems.is_empty() => {
-                    let so_far = whole.take().map_or_else(|| Negative::blank(part.recipe.clone(), Part::WHOLE), Ok)?;
+                    let so_far = whole.take().map_or_else(|| Self::blank(part.recipe.clone(), Part::WHOLE), Ok)?;
                     whole.insert(so_far).paste(&part);
                 }
                 Ok(_) => {}
@@ -34,35 +115,13 @@ impl Merged {
             }
         }
         match (whole, &problems[..]) {
-            (Some(whole), []) => Ok(Self(whole)),
+            (Some(whole), []) => Ok(whole),
             (None, []) => Err(Error::Invalid("there are no parts to merge".into())),
             (_, [problem]) => Err(Error::Invalid(problem.clone())),
             _ => Err(Error::Invalid(format!("the parts do not make an image:\n  {}", problems.join("\n  ")))),
         }
     }
 
-    /// The look that the parts were rendered with.
-    pub fn look(&self) -> Look {
-        self.0.recipe.look
-    }
-
-    /// The passes that the parts were asked for.
-    pub fn passes(&self) -> Vec<Pass> {
-        self.0.recipe.passes.iter().copied().collect()
-    }
-
-    /// Whether the parts were asked to be denoised. Any parts can be.
-    pub fn wants_denoising(&self) -> bool {
-        self.0.recipe.denoise
-    }
-
-    /// The image with its passes, which is to be written with `look`.
-    pub fn develop(&self, denoiser: Option<&Denoiser>, look: &Look) -> Result<Frame> {
-        self.0.recipe.develop(&self.0.film, &self.0.passes, denoiser, look)
-    }
-}
-
-impl Negative {
     fn paste(&mut self, part: &Self) {
         let film = &mut self.film;
         part.film.places().zip(&part.film.pixels).for_each(|(place, &pixel)| film.pixels[place] = pixel);
@@ -73,16 +132,13 @@ impl Negative {
     }
 }
 
-/// The parts, by number, of the render that most of the files belong to.
-fn sort_out(paths: &[PathBuf], problems: &mut Vec<String>) -> BTreeMap<u32, Stored> {
+/// The files of the render that most of them belong to.
+fn of_one_render(paths: &[PathBuf], problems: &mut Vec<String>) -> Vec<Stored> {
     let difference = |one: &Stored, other: &Stored| one.identity().difference(other.identity(), Purpose::Merge);
     let mut renders: Vec<Vec<Stored>> = Vec::new();
     for path in paths {
         match Stored::open(path) {
             Err(error) => problems.push(error.to_string()),
-            Ok(file) if !file.is_finished() => {
-                problems.push(format!("{} is a checkpoint, and not a finished part", path.display()));
-            }
             Ok(file) => match renders.iter_mut().find(|render| difference(&file, &render[0]).is_none()) {
                 Some(render) => render.push(file),
                 None => renders.push(vec![file]),
@@ -90,26 +146,22 @@ fn sort_out(paths: &[PathBuf], problems: &mut Vec<String>) -> BTreeMap<u32, Stor
         }
     }
     renders.sort_by_key(|render| std::cmp::Reverse(render.len()));
-    let (mut renders, mut parts) = (renders.into_iter(), BTreeMap::<u32, Stored>::new());
-    let Some(chosen) = renders.next() else { return parts };
+    let mut renders = renders.into_iter();
+    let chosen = renders.next().unwrap_or_default();
     for stray in renders.flatten() {
         let (name, why) = (stray.path.display(), difference(&stray, &chosen[0]).unwrap_or_default());
         problems.push(format!("{name} does not go with {}: it {why}", chosen[0].path.display()));
     }
-    let count = chosen[0].part.count();
-    for file in chosen {
-        match parts.entry(file.part.number()) {
-            Entry::Vacant(entry) => _ = entry.insert(file),
-            Entry::Occupied(first) => {
-                let (first, second) = (first.get().path.display(), file.path.display());
-                problems.push(format!("part {} is repeated: {first} and {second}", file.part));
-            }
-        }
-    }
-    let missing: Vec<_> = (1..=count).filter(|number| !parts.contains_key(number)).collect();
-    problems.extend(missing.chunk_by(|one, next| one + 1 == *next).map(|run| match run {
+    chosen
+}
+
+/// A line for each run of parts that is missing.
+fn missing(parts: &BTreeMap<u32, Stored>) -> Vec<String> {
+    let count = parts.values().next().map_or(0, |file| file.part.count());
+    let missing = Vec::from_iter((1..=count).filter(|number| !parts.contains_key(number)));
+    let lines = missing.chunk_by(|one, next| one + 1 == *next).map(|run| match run {
         [first, .., last] => format!("parts {first}/{count} to {last}/{count} are missing"),
         _ => format!("part {}/{count} is missing", run[0]),
-    }));
-    parts
+    });
+    lines.collect()
 }
