@@ -40,6 +40,9 @@ pub enum Error {
     /// A job's listener asked it to stop.
     #[error("interrupted")]
     Interrupted,
+    /// A warning, where none is allowed.
+    #[error("{0} (--strict makes a warning an error)")]
+    Strict(String),
     /// A job ended early, and running it again will go on from its checkpoint.
     #[error("{cause}; the progress is saved in {}, and the same command goes on from there", checkpoint.display())]
     Unfinished {

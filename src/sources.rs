@@ -1,11 +1,12 @@
 //! Which files a scene came from, and whether they have changed since.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
+use crate::file::{self, Inputs};
 use crate::{Error, Result};
 
 /// A file's time and length, or `None` if there is no regular file.
@@ -47,17 +48,13 @@ impl Sources {
         (loaded, Self { stamps, changing: false })
     }
 
-    /// Runs `load`, and fails if it has read one of the files that are about to be written.
+    /// Runs `load`, and fails if the scene names one of the files that are about to be written.
     pub fn load_apart_from<T: Send>(outputs: &[PathBuf], load: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        if !outputs.iter().any(|output| output.is_file()) {
+        if !outputs.iter().any(|output| file::would_replace(output)) {
             return load();
         }
         let (loaded, sources) = Self::record(load);
-        sources.inputs().check_apart_from(outputs).and(loaded)
-    }
-
-    pub(crate) fn inputs(&self) -> Inputs {
-        Inputs(self.paths().flat_map(Path::canonicalize).collect())
+        Inputs::from_iter(sources.paths()).check_apart_from(outputs).and(loaded)
     }
 
     /// Each file once, in order of name.
@@ -76,19 +73,6 @@ impl Sources {
             *known = current;
         }
         was_changing && !self.changing
-    }
-}
-
-/// Files that must not be written, by their canonical paths.
-#[derive(Default)]
-pub(crate) struct Inputs(BTreeSet<PathBuf>);
-
-impl Inputs {
-    pub fn check_apart_from(&self, outputs: &[PathBuf]) -> Result<()> {
-        match outputs.iter().find(|output| output.canonicalize().is_ok_and(|output| self.0.contains(&output))) {
-            Some(both) => Err(Error::Invalid(format!("{} is an input, so it cannot be the output", both.display()))),
-            None => Ok(()),
-        }
     }
 }
 

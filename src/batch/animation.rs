@@ -1,7 +1,7 @@
 //! A turntable as an animated PNG. Its frames wait on disk, so they take no memory and outlive the process.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::Result;
@@ -55,6 +55,12 @@ impl Animation {
         writer.finish()?;
         file.flush()
     }
+}
+
+/// `None` unless it is an animated PNG.
+pub fn frame_count(path: &Path) -> Option<u32> {
+    let reader = png::Decoder::new(BufReader::new(File::open(path).ok()?)).read_info().ok()?;
+    Some(reader.info().animation_control?.num_frames)
 }
 
 fn read(path: &Path) -> io::Result<::image::DynamicImage> {

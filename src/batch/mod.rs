@@ -3,13 +3,15 @@
 mod animation;
 mod names;
 mod pipeline;
+mod record;
+mod survey;
 mod views;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::names::Template;
+use self::survey::Survey;
 use crate::denoise::Denoiser;
 use crate::device::Device;
 use crate::film::Part;
@@ -17,7 +19,7 @@ use crate::frame::Frame;
 use crate::image::Format;
 use crate::job::{Job, Listener};
 use crate::scene::Scene;
-use crate::{Error, Result};
+use crate::{Error, Result, file};
 
 /// With this many scenes for each part, whole scenes share out evenly enough, and each is loaded once.
 const SCENES_FOR_EACH_PART: usize = 8;
@@ -38,7 +40,7 @@ pub struct Batch {
     pub frame_rate: u16,
     /// The share of the images to render.
     pub part: Part,
-    /// Leaves out the images whose files are there already.
+    /// Leaves out the images whose files are there already, unless they are empty, inputs or of other cameras.
     pub skip_existing: bool,
     /// How each image is rendered.
     pub job: Job,
@@ -58,15 +60,13 @@ pub struct Tally {
     pub load_time: Duration,
 }
 
-/// Reads a scene, on a thread of its own. A batch that replaces files calls it twice for each.
+/// Reads a scene, on a thread of its own. A batch that finds some of its files there calls it twice for each.
 pub type Loader<'a> = &'a (dyn Fn(&Path) -> Result<Scene> + Sync);
 
 /// What is to be done for one scene.
 struct Task<'a> {
     scene: &'a Path,
     views: Vec<u32>,
-    /// Of all parts, the one with the first view writes the file of cameras.
-    leads: bool,
 }
 
 /// A batch that has been checked.
@@ -86,36 +86,42 @@ impl Batch {
         names::has_placeholder(output)
     }
 
+    /// Whether each scene's views make one animated file.
+    pub fn is_animated(&self) -> bool {
+        self.views > Some(1) && !names::has_view(&self.output)
+    }
+
     /// How many of its part's images are on disk, and how many it has in all.
     ///
     /// It fails if the batch cannot be run, as when two images would have one file.
     pub fn progress(&self) -> Result<(usize, usize)> {
         let plan = Plan::new(self)?;
         let views = plan.tasks().flat_map(|task| task.views.into_iter().map(move |view| (task.scene, view)));
-        Ok(views.fold((0, 0), |(there, all), (scene, view)| (there + usize::from(plan.exists(scene, view)), all + 1)))
+        Ok(views
+            .fold((0, 0), |(there, all), (scene, view)| (there + usize::from(plan.is_finished(scene, view)), all + 1)))
     }
 
     /// Renders each scene while the next loads and the last image is written. Folders are made as needed.
     ///
-    /// A scene that cannot be loaded is reported to the listener, and the rest go on. An interruption, or a failure
-    /// of the device or the disk, ends the batch as it ends a [`Job`].
+    /// A scene that cannot be loaded, or that fails a strict job, is reported to the listener, and the rest go on. An
+    /// interruption, or a failure of the device or the disk, ends the batch as it ends a [`Job`].
     pub fn run(&self, device: &Device, denoiser: Option<&Denoiser>, load: Loader, listener: Listener) -> Result<Tally> {
         let plan = Plan::new(self)?;
-        let (mut tasks, mut skipped) = (Vec::from_iter(plan.tasks()), 0);
-        if self.skip_existing {
-            for task in &mut tasks {
-                skipped += task.views.extract_if(.., |view| plan.exists(task.scene, *view)).count();
-            }
-        }
-        tasks.retain(|task| !task.views.is_empty() || task.leads && plan.lacks_cameras(task.scene));
-        Ok(Tally { skipped, ..pipeline::run(&plan, &tasks, device, denoiser, load, listener)? })
+        let mut tasks = Vec::from_iter(plan.tasks());
+        let start = Instant::now();
+        let survey = Survey::take(&plan, &tasks, load, listener)?;
+        let survey_time = start.elapsed();
+        let skipped = tasks.iter_mut().map(|task| survey.skip_finished(&plan, task)).sum();
+        tasks.retain(|task| !task.views.is_empty());
+        let tally = pipeline::run(&plan, &tasks, &survey.inputs, device, denoiser, load, listener)?;
+        Ok(Tally { skipped, load_time: survey_time + tally.load_time, ..tally })
     }
 }
 
 impl<'a> Plan<'a> {
     fn new(batch: &'a Batch) -> Result<Self> {
         let (template, view_count) = (Template::parse(&batch.output)?, batch.views.unwrap_or(1));
-        let is_animated = view_count > 1 && !template.has_view();
+        let is_animated = batch.is_animated();
         let refuse = |problem: &str| Err(Error::Invalid(problem.into()));
         if !(1..=Batch::MAX_VIEWS).contains(&view_count) || batch.frame_rate == 0 {
             return refuse(&format!("a batch needs 1 to {} views, and a frame rate above 0", Batch::MAX_VIEWS));
@@ -143,7 +149,7 @@ impl<'a> Plan<'a> {
             let turn = |view: u32| if by_scene { index } else { index * view_count as usize + view as usize };
             let views =
                 Vec::from_iter((0..view_count).filter(|&view| turn(view) % count + 1 == part.number() as usize));
-            Task { scene, leads: views.first() == Some(&0), views }
+            Task { scene, views }
         })
     }
 
@@ -154,17 +160,23 @@ impl<'a> Plan<'a> {
         std::iter::once(image.clone()).chain(passes).collect()
     }
 
+    /// All that a task writes, but for its checkpoints.
     fn files_of(&self, task: &Task) -> Vec<PathBuf> {
-        task.views.iter().flat_map(|&view| self.files(task.scene, view)).collect()
+        let cameras = self.cameras_path(task.scene).filter(|_| !task.views.is_empty());
+        let views = task.views.iter().take(if self.is_animated { 1 } else { usize::MAX });
+        views.flat_map(|&view| self.files(task.scene, view)).chain(cameras).collect()
     }
 
-    fn exists(&self, scene: &Path, view: u32) -> bool {
-        self.files(scene, view).iter().all(|file| file.is_file())
+    /// All that a task might replace or remove.
+    fn files_at_risk(&self, task: &Task) -> Vec<PathBuf> {
+        let checkpoints =
+            task.views.iter().flat_map(|&view| Job::checkpoints_of(&self.template.path(task.scene, view)));
+        checkpoints.chain(self.files_of(task)).collect()
     }
 
-    fn lacks_cameras(&self, scene: &Path) -> bool {
-        let is_whole = |path: &Path| fs::read(path).is_ok_and(|record| self.lists_all_files(&record, path, scene));
-        self.cameras_path(scene).is_some_and(|path| !is_whole(&path))
+    fn is_finished(&self, scene: &Path, view: u32) -> bool {
+        let is_whole = |file: &PathBuf| !self.is_animated || animation::frame_count(file) == Some(self.view_count);
+        self.files(scene, view).iter().all(|file| file::has_contents(file) && is_whole(file))
     }
 
     fn cameras_path(&self, scene: &Path) -> Option<PathBuf> {

@@ -16,6 +16,10 @@ pub fn has_placeholder(output: &Path) -> bool {
     OF_SCENE.iter().chain([&VIEW]).any(|placeholder| output.to_string_lossy().contains(placeholder))
 }
 
+pub fn has_view(output: &Path) -> bool {
+    output.to_string_lossy().contains(VIEW)
+}
+
 /// A path with placeholders.
 pub struct Template<'a>(&'a str);
 
@@ -26,10 +30,6 @@ impl<'a> Template<'a> {
             Some(unknown) => Err(Error::Invalid(format!("{unknown} is not one of {}, {VIEW}", OF_SCENE.join(", ")))),
             None => Ok(Self(text)),
         }
-    }
-
-    pub fn has_view(&self) -> bool {
-        self.0.contains(VIEW)
     }
 
     pub fn path(&self, scene: &Path, view: u32) -> PathBuf {

@@ -13,7 +13,6 @@ use crate::scene::turn::rotation;
 use crate::scene::{Camera, Projection, Settings};
 
 const IMAGE: &str = "file_path";
-const MATRIX: &str = "transform_matrix";
 
 type Keys = Map<String, Value>;
 
@@ -42,7 +41,7 @@ impl Plan<'_> {
                 camera.position.extend(1.0),
             );
             let mut frame = self.frame_files(path, scene, view);
-            frame.insert(MATRIX.into(), json!(to_world.transpose().to_cols_array_2d()));
+            frame.insert("transform_matrix".into(), json!(to_world.transpose().to_cols_array_2d()));
             frame
         };
         let (window, middle) = (self.batch.job.region.unwrap_or(Region::whole(settings)), |side| 0.5 * f64::from(side));
@@ -66,17 +65,11 @@ impl Plan<'_> {
         format!("{file:#}\n")
     }
 
-    /// Whether `record`, the contents of `path`, lists this very number of views and these very files.
-    pub fn lists_all_files(&self, record: &[u8], path: &Path, scene: &Path) -> bool {
-        let wanted = (0..self.view_count).map(|view| self.frame_files(path, scene, view));
-        listed_files(record).is_some_and(|listed| listed.into_iter().eq(wanted))
-    }
-
-    /// Whether it lists only views of the same names, in any number and format, and so may be replaced.
+    /// Whether `record`, the contents of `path`, lists only views of the same names, in any number and format.
     pub fn lists_only_views(&self, record: &[u8], path: &Path, scene: &Path) -> bool {
         let stem = |files: &Keys| Some(Path::new(files.get(IMAGE)?.as_str()?).with_extension(""));
         let is_ours = |(files, view)| stem(&files) == stem(&self.frame_files(path, scene, view));
-        listed_files(record).is_some_and(|listed| listed.into_iter().zip(0..).all(is_ours))
+        listed_frames(record).is_some_and(|listed| listed.into_iter().zip(0..).all(is_ours))
     }
 
     /// The keys that name a view's image and passes, relative to `path`.
@@ -93,13 +86,10 @@ impl Plan<'_> {
     }
 }
 
-/// Each frame of a `transforms.json`, without its camera.
-fn listed_files(record: &[u8]) -> Option<Vec<Keys>> {
+fn listed_frames(record: &[u8]) -> Option<Vec<Keys>> {
     #[derive(serde::Deserialize)]
     struct Record {
         frames: Vec<Keys>,
     }
-    let Record { mut frames } = serde_json::from_slice(record).ok()?;
-    frames.iter_mut().for_each(|frame| _ = frame.remove(MATRIX));
-    Some(frames)
+    serde_json::from_slice(record).ok().map(|Record { frames }| frames)
 }

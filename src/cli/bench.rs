@@ -5,12 +5,13 @@ use std::time::Instant;
 
 use gpurt::bench::{self, Gate, Judgement, Machine, Measurement, Plan, Record};
 use gpurt::compare::Verdict;
+use gpurt::file::Inputs;
 use gpurt::scene::Scene;
 use gpurt::{Backend, Device, Result, file};
 
 use super::device_args::{BACKENDS, DeviceArgs};
-use super::scene_args::SceneArgs;
-use super::{Percent, Status, console, one_of, refuse, results_file};
+use super::scene_args::{LookArgs, SceneArgs};
+use super::{Percent, Status, console, flags, one_of, refuse, results_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,11 +73,19 @@ pub fn run(args: &Args) -> Result<Status> {
     if prints_csv && args.json {
         return refuse("--csv needs a file, since --json has standard output");
     }
-    [csv_file, args.plot.as_deref(), args.save.as_deref()].into_iter().flatten().try_for_each(file::check_writable)?;
+    args.device.check_effect(&args.backend)?;
+    args.overrides.check_effect()?;
+    flags::forbid(&flags::all_but::<LookArgs>(&[]), "on frame times")?;
+
+    let mut outputs = Vec::from_iter(csv_file.map(PathBuf::from).into_iter().chain(args.plot.clone()));
+    // Only --save may name the baseline, which renews it.
+    Inputs::from_iter(&args.baseline).check_apart_from(&outputs)?;
+    outputs.extend(args.save.clone());
+    file::check_outputs(&outputs)?;
     let baseline = args.baseline.as_deref().map(Record::load).transpose()?;
     let gate = baseline.map(|baseline| Gate { baseline, max_slowdown: args.max_slowdown.0 });
 
-    let (results, judgements) = measure_all(args, gate.as_ref())?;
+    let (results, judgements) = measure_all(args, gate.as_ref(), &outputs)?;
     let record = Record::new(results);
     let is_right = record.results.iter().all(|result| result.check != Verdict::Different);
     let is_fast = judgements.iter().flatten().all(|judgement| judgement.pass);
@@ -110,7 +119,11 @@ pub fn run(args: &Args) -> Result<Status> {
     Ok(if is_right && is_fast { Status::Done } else { Status::CheckFailed })
 }
 
-fn measure_all(args: &Args, gate: Option<&Gate>) -> Result<(Vec<Measurement>, Vec<Option<Judgement>>)> {
+fn measure_all(
+    args: &Args,
+    gate: Option<&Gate>,
+    outputs: &[PathBuf],
+) -> Result<(Vec<Measurement>, Vec<Option<Judgement>>)> {
     let devices: Vec<Device> = args.backend.iter().map(|&backend| args.device.open(backend)).collect::<Result<_>>()?;
     let (plan, machine) = (Plan { frames: args.frames, warmup: args.warmup }, Machine::this());
     let mut sizes = Vec::from_iter(args.size.iter().map(|&(width, height)| args.overrides.with_size(width, height)));
@@ -121,7 +134,7 @@ fn measure_all(args: &Args, gate: Option<&Gate>) -> Result<(Vec<Measurement>, Ve
     for path in &args.scenes {
         for overrides in &sizes {
             let start = Instant::now();
-            let scene = overrides.load(path)?;
+            let scene = overrides.load_apart_from(outputs, path)?;
             let (name, load_time) = (path.display().to_string(), start.elapsed());
             for device in &devices {
                 for attempt in 1..=ATTEMPTS {
@@ -130,6 +143,7 @@ fn measure_all(args: &Args, gate: Option<&Gate>) -> Result<(Vec<Measurement>, Ve
                     result.load_ms = 1e3 * load_time.as_secs_f64();
                     result.tuning = args.device.tuning(device);
                     let judgement = gate.map(|gate| gate.judge(&result, &machine)).transpose()?;
+                    judgement.iter().try_for_each(|it| overrides.strictness.check(&it.mismatches))?;
                     let is_slow = judgement.as_ref().is_some_and(|judgement| !judgement.pass);
                     if !is_slow || result.check == Verdict::Different || attempt == ATTEMPTS {
                         found.push((result, judgement));

@@ -3,10 +3,13 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use gpurt::{DeviceInfo, Error, Film, Progress, Renderer, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use unicode_width::UnicodeWidthStr;
+
+static HAS_WARNED: AtomicBool = AtomicBool::new(false);
 
 pub fn write(bytes: &[u8]) -> Result<()> {
     let mut output = io::stdout().lock();
@@ -49,7 +52,12 @@ pub fn note(line: impl Display) {
 }
 
 pub fn warning(message: impl Display) {
+    HAS_WARNED.store(true, Ordering::Relaxed);
     note(format_args!("warning: {message}"));
+}
+
+pub fn has_warned() -> bool {
+    HAS_WARNED.load(Ordering::Relaxed)
 }
 
 pub fn error(error: impl Display) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gpurt::{Arithmetic, Backend, Device, DeviceOptions, Error, GpuTuning, InstructionSet, Result};
 
-use super::{cache_folder, one_of, refuse};
+use super::{cache_folder, flags, one_of, refuse};
 
 pub const BACKENDS: &[(&str, Backend)] = &[
     (Backend::Auto.name(), Backend::Auto),
@@ -65,6 +65,21 @@ impl DeviceArgs {
         let Some(threads) = self.threads else { return Ok(()) };
         let built = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
         built.map_err(|error| Error::Unavailable(format!("cannot start {threads} threads: {error}")))
+    }
+
+    /// Refuses the flags that none of `backends` would use. `auto` may turn out to be any.
+    pub fn check_effect(&self, backends: &[Backend]) -> Result<()> {
+        let may_use = |wanted| backends.iter().any(|&backend| backend == wanted || backend == Backend::Auto);
+        if backends.iter().all(|&backend| backend == Backend::Cpu) {
+            flags::forbid(&["adapter", "workgroup_size", "step_budget", "queue_depth", "shadow_rays"], "on the CPU")?;
+        }
+        if !may_use(Backend::Vulkan) {
+            flags::forbid(&["arithmetic", "kernel_cache"], "without Vulkan")?;
+        }
+        if !may_use(Backend::Cpu) {
+            flags::forbid(&["instruction_set"], "on a GPU")?;
+        }
+        Ok(())
     }
 
     pub fn open(&self, backend: Backend) -> Result<Device> {

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use gpurt::file::Inputs;
 use gpurt::image::Format;
 use gpurt::job::Merged;
 use gpurt::{Denoiser, Result, file};
 
 use super::output_args::OutputArgs;
 use super::scene_args::LookArgs;
+use super::strict::StrictArgs;
 use super::{Status, console, refuse};
 
 const EXAMPLES: &str = "\
@@ -16,6 +18,7 @@ Examples:
   gpurt render room.toml --part 2/2 -o part2.exr    on another
   gpurt merge part1.exr part2.exr -o room.png
   gpurt merge part*.exr -o room.png --denoise --tonemap agx
+  gpurt merge --unfinished room.png.checkpoint.exr -o so-far.png
 
 The image gets the passes, denoising and look that the parts were rendered with, unless a flag says otherwise.";
 
@@ -27,6 +30,9 @@ pub struct Args {
     parts: Vec<PathBuf>,
     #[command(flatten)]
     output: OutputArgs,
+    /// Give the picture so far, from a checkpoint or from some of the parts
+    #[arg(long)]
+    unfinished: bool,
     /// Remove the noise with Intel Open Image Denoise, which must be installed
     #[arg(long)]
     denoise: bool,
@@ -35,6 +41,8 @@ pub struct Args {
     no_denoise: bool,
     #[command(flatten)]
     look: LookArgs,
+    #[command(flatten)]
+    strictness: StrictArgs,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
@@ -46,15 +54,18 @@ pub fn run(args: &Args) -> Result<Status> {
         return refuse(&format!("{} is both a part and the output", output.display()));
     }
     args.output.check(&[])?;
-    let merged = Merged::read(&args.parts)?;
-    args.output.check(&merged.passes())?;
+    args.output.check_look(args.strictness)?;
+    let merged = if args.unfinished { Merged::read_unfinished(&args.parts) } else { Merged::read(&args.parts) }?;
+    Inputs::from_iter(&args.parts).check_apart_from(&args.output.check(&merged.passes())?)?;
+    args.strictness.warn(merged.warnings())?;
     let denoiser = (args.denoise || merged.wants_denoising() && !args.no_denoise).then(Denoiser::load).transpose()?;
     let look = args.look.apply(merged.look());
     let frame = merged.develop(denoiser.as_ref(), &look)?;
+    let progress = if args.unfinished { format!(" at {:.1} spp", merged.mean_samples()) } else { String::new() };
     drop(merged);
     args.output.write(&frame, &look)?;
     let (width, height, count) = (frame.image.width, frame.image.height, args.parts.len());
-    let parts = if count == 1 { "part" } else { "parts" };
-    console::note(format_args!("{}: {width}x{height}, from {count} {parts}", output.display()));
+    let (noun, plural) = (if args.unfinished { "file" } else { "part" }, if count == 1 { "" } else { "s" });
+    console::note(format_args!("{}: {width}x{height}{progress}, from {count} {noun}{plural}", output.display()));
     Ok(Status::Done)
 }

@@ -7,12 +7,14 @@ mod console;
 mod device_args;
 mod devices;
 mod diagnosis;
+mod flags;
 mod interrupt;
 mod merge;
 mod output_args;
 mod print;
 mod render;
 mod scene_args;
+mod strict;
 mod submit;
 #[cfg(feature = "view")]
 mod view;
@@ -85,7 +87,7 @@ pub fn main() -> ExitCode {
         Command::Devices(args) => devices::run(&args),
         Command::Print(command) => print::run(&command),
     };
-    let status = result.unwrap_or_else(|error| {
+    let status = result.and_then(strict::conclude).unwrap_or_else(|error| {
         console::error(&error);
         Status::Error
     });

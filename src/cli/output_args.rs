@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use gpurt::image::{Format, Look};
 use gpurt::{Frame, Pass, Result, file};
 
-use super::{console, refuse};
+use super::strict::StrictArgs;
+use super::{console, flags, refuse};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -48,6 +49,17 @@ impl OutputArgs {
         }
     }
 
+    /// Warns of the flags that shape only 8-bit values, if the format holds radiance.
+    ///
+    /// They are no error, since scripts give one look to every format.
+    pub fn check_look(&self, strictness: StrictArgs) -> Result<()> {
+        if !self.format()?.holds_radiance() {
+            return Ok(());
+        }
+        let unused = flags::forbid(&["tonemap", "encoding"], "on an EXR, PFM or HDR file, which holds radiance");
+        unused.or_else(|problem| strictness.warn(&[problem.to_string()]))
+    }
+
     /// Fails now if a finished image and its passes would have nowhere to go. Returns their files.
     pub fn check(&self, passes: &[Pass]) -> Result<Vec<PathBuf>> {
         self.path().map_or(Ok(()), file::check_writable)?;
@@ -59,8 +71,8 @@ impl OutputArgs {
         if self.path().is_none() && !self.plain && std::io::stdout().is_terminal() {
             return refuse("-o - would write binary data to the terminal: redirect it, or add --plain");
         }
-        files.iter().try_for_each(|path| file::check_writable(path))?;
-        files.push(self.output.clone());
+        files.extend(self.path().map(PathBuf::from));
+        file::check_outputs(&files)?;
         Ok(files)
     }
 

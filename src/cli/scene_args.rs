@@ -7,7 +7,8 @@ use gpurt::image::{Encoding, Image, Look, Tonemap};
 use gpurt::scene::{Integrator, Loaded, Scene, Sky, Staging, Up};
 use gpurt::{Result, Sources};
 
-use super::{console, one_of};
+use super::strict::StrictArgs;
+use super::{console, flags, one_of};
 
 /// What the name of one of the suite's scenes starts with.
 pub const SUITE_PREFIX: &str = "suite/";
@@ -64,6 +65,8 @@ pub struct SceneArgs {
     /// Stand the model on a ground that shows only its shadow
     #[arg(long, help_heading = "Bare models")]
     ground: bool,
+    #[command(flatten)]
+    pub strictness: StrictArgs,
     #[arg(skip)]
     turntable: bool,
 }
@@ -83,12 +86,20 @@ pub struct LookArgs {
 }
 
 impl SceneArgs {
+    /// Refuses the flags that the chosen integrator would not use.
+    pub fn check_effect(&self) -> Result<()> {
+        match self.integrator {
+            Some(Integrator::Normals) => flags::forbid(&["clamp", "max_bounces"], "with --integrator normals"),
+            _ => Ok(()),
+        }
+    }
+
     /// Loads the scene, shows its warnings and applies the flags.
     pub fn load(&self, name: &Path) -> Result<Scene> {
         Ok(self.load_with_warnings(name)?.scene)
     }
 
-    /// As [`Self::load`], unless the scene needs one of the files that are about to be written.
+    /// As [`Self::load`], unless the scene names one of the files that are about to be written.
     pub fn load_apart_from(&self, outputs: &[PathBuf], name: &Path) -> Result<Scene> {
         Sources::load_apart_from(outputs, || self.load(name))
     }
@@ -98,7 +109,7 @@ impl SceneArgs {
         self.load_quietly(name).inspect(|loaded| loaded.warnings.iter().for_each(console::warning))
     }
 
-    /// Leaves the warnings to the caller.
+    /// Leaves the warnings to the caller, unless `--strict` makes them an error.
     pub fn load_quietly(&self, name: &Path) -> Result<Loaded> {
         let sky = self.sky.as_ref().map(Image::read).transpose()?;
         let staging = Staging {
@@ -128,7 +139,7 @@ impl SceneArgs {
             let problem = "nothing gives light; add a [sky], a [[light]] or a lamp";
             loaded.warnings.push(format!("{}: {problem}", name.display()));
         }
-        Ok(loaded)
+        self.strictness.check(&loaded.warnings).map(|()| loaded)
     }
 
     pub fn with_size(&self, width: u32, height: u32) -> Self {

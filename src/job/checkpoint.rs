@@ -1,5 +1,6 @@
 //! Where a render's progress is kept, and found again.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -32,10 +33,8 @@ impl Checkpoint {
         spare_folder: Option<&Path>,
         listener: Listener,
     ) -> Self {
-        let output = output.filter(|output| !file::is_stream(output));
-        // A link such as /dev/stdout is no place for a checkpoint, and the file that it leads to is.
-        let target = output.filter(|output| output.is_symlink()).and_then(|link| link.canonicalize().ok());
-        let output = target.as_deref().or(output);
+        let output = output.and_then(stem_of);
+        let output = output.as_deref();
         let spare = spare_folder.map(|folder| {
             let place = std::path::absolute(output.unwrap_or(".".as_ref())).unwrap_or_default();
             let key = xxh3_64(place.join(negative.recipe.text_of("scene")).as_os_str().as_encoded_bytes());
@@ -57,7 +56,7 @@ impl Checkpoint {
                         }
                         checkpoint.held.push(name);
                     }
-                    Err(why) => _ = listener(Event::Warning(&format!("{why}; it is not used, and is left as it is"))),
+                    Err(why) => _ = listener(Event::Warning(&why)),
                 }
             }
             checkpoint.stems.push(stem.into());
@@ -115,6 +114,17 @@ impl Checkpoint {
     }
 }
 
+/// The files that have the name of one of `output`'s checkpoints.
+pub fn beside(output: &Path) -> Vec<PathBuf> {
+    stem_of(output).iter().flat_map(|stem| names(stem)).filter(|name| file::would_replace(name)).collect()
+}
+
+fn stem_of(output: &Path) -> Option<PathBuf> {
+    // A link such as /dev/stdout is no place for a checkpoint, and the file that it leads to is.
+    let target = output.is_symlink().then(|| output.canonicalize().ok()).flatten();
+    (!file::is_stream(output)).then(|| target.unwrap_or_else(|| output.into()))
+}
+
 fn names(stem: &Path) -> impl Iterator<Item = PathBuf> {
     (1..=NAMES).map(|number| match number {
         1 => stem.with_added_extension("checkpoint.exr"),
@@ -126,10 +136,15 @@ fn is_taken(name: &Path) -> bool {
     name.symlink_metadata().is_ok()
 }
 
-fn read(path: &Path, wanted: &Negative) -> Result<Negative> {
-    let stored = Stored::open(path)?;
+/// The error is a warning, as the render starts afresh.
+fn read(path: &Path, wanted: &Negative) -> Result<Negative, String> {
+    let unused = |why: &dyn Display| format!("{why}; it is not used, and is left as it is");
+    let stored = Stored::open(path).map_err(|error| unused(&error))?;
     match stored.identity().difference(wanted.identity(), Purpose::Resume) {
-        Some(difference) => Err(Error::Invalid(format!("{} {difference}", path.display()))),
-        None => stored.read(),
+        Some(difference) => {
+            let warning = unused(&format_args!("{} {difference}", path.display()));
+            Err(format!("{warning}. `gpurt merge --unfinished` gives its picture"))
+        }
+        None => stored.read().map_err(|error| unused(&error)),
     }
 }

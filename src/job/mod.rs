@@ -15,6 +15,7 @@
 mod checkpoint;
 mod rendered;
 mod run;
+mod strict;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ use std::time::Duration;
 pub use rendered::{Rendered, Summary};
 
 use self::run::Run;
+use self::strict::Warnings;
 use crate::device::Device;
 use crate::film::{Part, Region};
 pub use crate::negative::Merged;
@@ -49,6 +51,8 @@ pub struct Job {
     pub spare_folder: Option<PathBuf>,
     /// Takes over after [`Error::Gpu`].
     pub fallback: Option<Device>,
+    /// Whether a warning ends the job with [`Error::Strict`], before its image is written.
+    pub strict: bool,
 }
 
 /// What a job tells its [`Listener`].
@@ -92,6 +96,7 @@ impl Default for Job {
             checkpoint_every: Duration::from_secs(60),
             spare_folder: None,
             fallback: None,
+            strict: false,
         }
     }
 }
@@ -102,13 +107,19 @@ impl Job {
         path.file_name().unwrap_or_default().to_string_lossy().into()
     }
 
+    /// The files beside `output` that have a checkpoint's name, and that a render to it may replace or remove.
+    pub fn checkpoints_of(output: &Path) -> Vec<PathBuf> {
+        checkpoint::beside(output)
+    }
+
     /// A renderer on `device`, or on the fallback if a GPU cannot take the scene.
     pub fn prepare(&self, device: &Device, scene: &Scene, listener: Listener) -> Result<Renderer> {
         self.region_of(&scene.settings)?;
         match (Renderer::new(device, scene), &self.fallback) {
             (Err(Error::Gpu(why)), Some(fallback)) => {
-                announce_fallback(&why, fallback, listener);
-                Renderer::new(fallback, scene)
+                let warnings = Warnings::new(self, listener);
+                announce_fallback(&why, fallback, &|event| warnings.hear(event));
+                warnings.check().and_then(|()| Renderer::new(fallback, scene))
             }
             (result, _) => result,
         }
@@ -126,7 +137,7 @@ impl Job {
         listener: Listener,
     ) -> Result<Rendered> {
         let negative = Negative::blank(self.recipe(renderer, Some(scene))?, Part::WHOLE)?;
-        Run::resume(self, renderer, negative, output, listener).finish(self.denoise)
+        self.run(renderer, negative, output, self.denoise, listener)
     }
 
     /// As [`Job::render`], for one share of the pixels, which it writes to an EXR file for [`Merged::read`].
@@ -141,7 +152,7 @@ impl Job {
         self.check_divisible()?;
         let blank = Negative::blank(self.recipe(renderer, Some(scene))?, part)?;
         let negative = Negative { fingerprint: Some(renderer.fingerprint()), ..blank };
-        Run::resume(self, renderer, negative, Some(output), listener).finish(true)?.write_part(output)
+        self.run(renderer, negative, Some(output), true, listener)?.write_part(output)
     }
 
     /// Fails now if [`Job::render_part`] is bound to, on any device.
@@ -166,6 +177,27 @@ impl Job {
 
     pub(crate) fn check_memory(&self, renderer: &Renderer) -> Result<()> {
         self.recipe(renderer, None)?.check_memory(Part::WHOLE)
+    }
+
+    fn run(
+        &self,
+        renderer: &mut Renderer,
+        negative: Negative,
+        output: Option<&Path>,
+        guides: bool,
+        listener: Listener,
+    ) -> Result<Rendered> {
+        let warnings = Warnings::new(self, listener);
+        let listener = |event: Event| warnings.hear(event);
+        let run = Run::resume(self, renderer, negative, output, &listener);
+        warnings.check()?;
+        let result = run.finish(guides).inspect(|rendered| rendered.summary.warn_of_noise(output, &listener));
+        let Err(cause) = warnings.check() else { return result };
+        Err(match result {
+            Ok(rendered) => rendered.abandon(cause),
+            Err(Error::Unfinished { checkpoint, .. }) => Error::Unfinished { cause: cause.into(), checkpoint },
+            Err(_) => cause,
+        })
     }
 
     fn check_divisible(&self) -> Result<()> {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::checkpoint::Checkpoint;
+use super::{Event, Listener};
 use crate::denoise::Denoiser;
 use crate::device::DeviceInfo;
 use crate::film::Region;
@@ -73,6 +74,14 @@ impl Summary {
             write_time: Duration::ZERO,
         }
     }
+
+    pub(super) fn warn_of_noise(&self, output: Option<&Path>, listener: Listener) {
+        let Some(share) = self.noisy_share.filter(|&share| share > 0.0) else { return };
+        let image = output.map_or("the image".into(), Path::to_string_lossy);
+        let (percent, cap) = ((1000.0 * share).ceil() / 10.0, self.samples[1]);
+        let message = format!("{percent}% of {image} is not yet that clean at {cap} spp; raise --samples");
+        _ = listener(Event::Warning(&message));
+    }
 }
 
 impl Rendered {
@@ -97,13 +106,17 @@ impl Rendered {
         self.conclude(|negative| negative.write(path, true))
     }
 
-    fn conclude(mut self, write: impl FnOnce(&Negative) -> Result<()>) -> Result<Summary> {
+    /// Saves the work in place of its image, and adds to `cause` what became of it.
+    pub(super) fn abandon(mut self, cause: Error) -> Error {
+        // A render that is too quick to be worth keeping has no fingerprint.
+        if self.negative.fingerprint.is_none() { cause } else { self.checkpoint.rescue(&self.negative, cause) }
+    }
+
+    fn conclude(self, write: impl FnOnce(&Negative) -> Result<()>) -> Result<Summary> {
         let start = Instant::now();
         match write(&self.negative) {
             Ok(()) => self.checkpoint.remove(),
-            // A render that is too quick to be worth keeping has no fingerprint.
-            Err(cause) if self.negative.fingerprint.is_none() => return Err(cause),
-            Err(cause) => return Err(self.checkpoint.rescue(&self.negative, cause)),
+            Err(cause) => return Err(self.abandon(cause)),
         }
         Ok(Summary { write_time: start.elapsed(), ..self.summary })
     }

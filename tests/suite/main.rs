@@ -8,6 +8,7 @@ mod checkpoints;
 mod closed_forms;
 mod commands;
 mod docs;
+mod flags;
 mod folder;
 mod formats;
 mod gpu;
@@ -61,6 +62,7 @@ fn main() -> std::process::ExitCode {
         closed_forms::tests(),
         commands::trials(),
         docs::tests(),
+        flags::tests(),
         formats::tests(),
         gpu::tests(),
         hard_scenes::tests(),

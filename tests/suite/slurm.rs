@@ -12,7 +12,10 @@ const ODD_NAME: &str = "it's \"$(touch x)\" `touch x` é {} %j;\n#SBATCH --hold\
 
 pub fn tests() -> Vec<Trial> {
     let plain = crate::tests! { cpu: [the_printed_script_keeps_names_as_text] };
-    let on_slurm = crate::tests! { cpu: [a_requeued_task_goes_on_to_the_same_bits, a_batch_is_shared_out, waiting_tells_of_a_failure] };
+    let on_slurm = crate::tests! { cpu: [
+        a_requeued_task_goes_on_to_the_same_bits, a_batch_is_shared_out, waiting_tells_of_a_failure,
+        a_refusal_leaves_nothing_queued, a_quiet_array_is_merged, the_limit_on_tasks_reaches_slurm,
+    ] };
     let plain = plain.into_iter().map(|test| test.with_ignored_flag(!cfg!(target_os = "linux")));
     plain.chain(on_slurm.into_iter().map(|test| test.with_ignored_flag(std::env::var_os(CLUSTER).is_none()))).collect()
 }
@@ -54,6 +57,47 @@ fn waiting_tells_of_a_failure() {
     folder.write("a.png", "old");
     on_cluster(&mut folder.command("submit cornell --backend metal --parts 2 --wait -o a.png"), 2);
     assert_eq!(folder.text("a.png"), "old");
+}
+
+/// The jobs of that name that are queued or running, each with its limit on tasks at once.
+fn queue(name: &str) -> String {
+    on_cluster(Command::new("squeue").args(["--noheader", "--format=%i", &format!("--name={name}")]), 0)
+}
+
+fn a_refusal_leaves_nothing_queued() {
+    // It would take hours.
+    let line = |options| format!("submit cornell {SMALL} --samples 9000000 --parts 2 {options} -Jrefused -o/dev/null");
+    let folder = Folder::new();
+    for options in [
+        "--merge-with=--mem=16G -- --mem-per-cpu=1M",
+        "--merge-with=--partition=none -- -vQ",
+        "--merge-with=--no-such-option --wait --",
+        "--merge-with=--test-only --",
+        "-- --partition=none",
+    ] {
+        on_cluster(&mut folder.command(&format!("{} --begin=now+1hour", line(options))), 2);
+        assert_eq!((queue("refused"), folder.names("")), (String::new(), Vec::new()), "{options}");
+    }
+    // A task that has begun may leave its checkpoint.
+    on_cluster(&mut folder.command(&line("--merge-with=--partition=none --")), 2);
+    assert_eq!(queue("refused"), "");
+}
+
+fn a_quiet_array_is_merged() {
+    let folder = Folder::new();
+    let line = format!("submit cornell {SMALL} --samples 2 --parts 2 --wait -o a.png -- --quiet");
+    assert_eq!(on_cluster(&mut folder.command(&line), 0), "");
+    assert_eq!(folder.image("a.png").width, 43);
+}
+
+fn the_limit_on_tasks_reaches_slurm() {
+    let folder = Folder::new();
+    for output in ["a.png", "{name}.png"] {
+        on_cluster(&mut folder.command(&format!("submit --parts 5 --max-running 2 -o {output} -- --hold -Jheld")), 0);
+    }
+    let held = queue("held");
+    on_cluster(Command::new("scancel").arg("--name=held"), 0);
+    assert_eq!(held.matches("_[1-5%2]").count(), 2, "{held}");
 }
 
 /// Runs the script's steps as Slurm would.

@@ -23,7 +23,6 @@ pub fn run(args: &Args, batch: &Batch) -> Result<Status> {
     let listener = |event: Event| {
         match event {
             Event::Written { scene, output, summary } => bar.aside(|| {
-                report::warn_of_noise(output, summary);
                 keep(report::fields(scene, output, summary));
                 if !args.json {
                     let time = summary.render_time + summary.develop_time;

@@ -4,7 +4,7 @@ mod batch;
 mod report;
 mod single;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -13,12 +13,12 @@ use gpurt::batch::Batch;
 use gpurt::image::Format;
 use gpurt::job::Job;
 use gpurt::scene::Scene;
-use gpurt::{Backend, Part, Pass, Region, Result, Stop};
+use gpurt::{Backend, Part, Pass, Region, Result, Stop, file};
 
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::output_args::OutputArgs;
 use super::scene_args::SceneArgs;
-use super::{Status, cache_folder, one_of, refuse};
+use super::{Status, cache_folder, flags, one_of, refuse};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(value_name = "SCENE", default_value = Scene::DEFAULT_NAME)]
     pub scenes: Vec<PathBuf>,
     #[command(flatten)]
-    output: OutputArgs,
+    pub output: OutputArgs,
     /// Render only this window, counted in pixels from the top left
     #[arg(long, value_name = "X,Y,WIDTH,HEIGHT", value_parser = region)]
     region: Option<Region>,
@@ -87,7 +87,7 @@ pub struct Args {
     #[command(flatten)]
     device: DeviceArgs,
     #[command(flatten)]
-    overrides: SceneArgs,
+    pub overrides: SceneArgs,
 }
 
 pub fn run(args: &Args) -> Result<Status> {
@@ -99,8 +99,25 @@ pub fn run(args: &Args) -> Result<Status> {
 }
 
 impl Args {
-    /// `None` for one plain image.
+    /// `None` for one plain image. It refuses the flags that would have no effect.
     pub fn batch(&self) -> Result<Option<Batch>> {
+        let batch = self.as_batch()?;
+        if !batch.as_ref().is_some_and(Batch::is_animated) {
+            flags::forbid(&["fps"], "without an animation: several --views, to a .png with no {view} in its name")?;
+        }
+        if self.output.is_stream() {
+            flags::forbid(&["skip_existing"], "on a pipe or a device")?;
+        }
+        // A part of an image keeps its look for the merge.
+        if batch.is_some() || self.part.is_none() {
+            self.output.check_look(self.overrides.strictness)?;
+        }
+        self.device.check_effect(&[self.backend])?;
+        self.overrides.check_effect()?;
+        Ok(batch)
+    }
+
+    fn as_batch(&self) -> Result<Option<Batch>> {
         if let Some(image) = self.scenes.iter().find(|scene| Format::from_path(scene).is_ok()) {
             return refuse(&format!("{} is an image, not a scene; name the output with -o", image.display()));
         }
@@ -123,14 +140,27 @@ impl Args {
         Ok(Some(batch))
     }
 
-    /// Fails now if the parts of one image, or their merge, are bound to. Returns the output.
-    pub fn check_for_parts(&self) -> Result<&Path> {
+    /// Fails now if the parts of one image, or their merge, are bound to. Returns the image's files.
+    ///
+    /// `others` are the other files that the jobs write.
+    pub fn check_for_parts(&self, others: &[PathBuf]) -> Result<Vec<PathBuf>> {
         if self.output.is_stream() {
             return refuse("a job needs a file to write to");
         }
         let files = self.output.check(&self.aov)?;
-        self.job()?.check_for_parts(&self.overrides.load_apart_from(&files, &self.scenes[0])?)?;
-        Ok(&self.output.output)
+        self.job()?.check_for_parts(&self.load_apart_from(&[&files, others].concat())?)?;
+        Ok(files)
+    }
+
+    /// Whether `--skip-existing` leaves out the one image that has these files, none of which is an input.
+    pub fn may_skip(&self, files: &[PathBuf]) -> bool {
+        self.skip_existing && files.iter().all(|file| file::has_contents(file))
+    }
+
+    /// The one scene, unless it names one of `files` or a checkpoint of the image.
+    fn load_apart_from(&self, files: &[PathBuf]) -> Result<Scene> {
+        let checkpoints = self.output.path().map(Job::checkpoints_of).unwrap_or_default();
+        self.overrides.load_apart_from(&[files, &checkpoints].concat(), &self.scenes[0])
     }
 
     fn job(&self) -> Result<Job> {
@@ -142,6 +172,7 @@ impl Args {
             checkpoint_every: self.checkpoint_every.unwrap_or(Job::default().checkpoint_every),
             spare_folder: cache_folder("checkpoints"),
             fallback: self.device.open_fallback(self.backend)?,
+            strict: self.overrides.strictness.strict,
         })
     }
 }

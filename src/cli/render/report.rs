@@ -24,13 +24,6 @@ pub fn listen(bar: &Bar, event: Event) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
 
-pub fn warn_of_noise(output: &Path, summary: &Summary) {
-    if let Some(share) = summary.noisy_share.filter(|&share| share > 0.0) {
-        let (output, percent, cap) = (output.display(), (1000.0 * share).ceil() / 10.0, summary.samples[1]);
-        console::warning(format_args!("{percent}% of {output} is not yet that clean at {cap} spp; raise --samples"));
-    }
-}
-
 pub fn line(output: &Path, summary: &Summary, stop: Stop, time: Duration) -> String {
     let &Summary { region: Region { width, height, .. }, samples: [fewest, most], .. } = summary;
     let count = match stop {

@@ -19,12 +19,12 @@ pub fn run(args: &Args, scene_path: &Path) -> Result<Status> {
         return refuse("a part is an EXR file, such as -o part1.exr; `gpurt merge` writes the other formats");
     }
     let files = args.output.check(&args.aov)?;
-    if args.skip_existing && args.part.is_none() && files.iter().all(|file| file.is_file()) {
+    let scene = args.load_apart_from(&files)?;
+    if args.part.is_none() && args.may_skip(&files) {
         return skip(args);
     }
     // Parts are denoised after their merge.
     let denoiser = (args.denoise && args.part.is_none()).then(Denoiser::load).transpose()?;
-    let scene = args.overrides.load_apart_from(&files, scene_path)?;
     let (device, job) = (args.device.open(args.backend)?, args.job()?);
     let bar = console::Bar::new(scene_path.display());
     let listener = |event: Event| report::listen(&bar, event);
@@ -43,7 +43,6 @@ pub fn run(args: &Args, scene_path: &Path) -> Result<Status> {
     };
     drop(bar);
 
-    report::warn_of_noise(output, &summary);
     if args.json {
         let mut fields = report::fields(scene_path, output, &summary);
         fields["load_seconds"] = load_time.as_secs_f64().into();

@@ -1,23 +1,26 @@
 //! `gpurt submit`
 
+mod sbatch;
 mod script;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::Command;
 
-use clap::parser::ValueSource;
-use clap::{Args as _, CommandFactory};
-use gpurt::{Error, Part, Result};
+use gpurt::file::{self, Inputs};
+use gpurt::job::Job;
+use gpurt::{Error, Part, Result, Sources};
 
+use self::sbatch::Options;
 use self::script::{Script, Work};
-use super::{Cli, Status, console, refuse, render};
+use super::{Status, console, flags, refuse, render};
 
 const EXAMPLES: &str = "\
 Examples:
   gpurt submit room.toml --parts 16 -o room.png --samples 4096 -- --cpus-per-task=32
   gpurt submit room.toml --parts 4 -o room.exr --wait --merge-with=--gres=none -- --gres=gpu:1 --time=2:00:00
-  gpurt submit models/*.glb --views 24 --parts 50 -o 'out/{name}/{view}.png'
+  gpurt submit models/*.glb --views 24 --parts 50 --max-running 8 -o 'out/{name}/{view}.png'
   gpurt submit room.toml --parts 16 -o room.png --print > room.sh
 
 The nodes must see this program, this folder and the scene's files at the same paths.";
@@ -34,6 +37,9 @@ pub struct Args {
     /// Tasks in the job array
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Part::MAX_COUNT)))]
     parts: u32,
+    /// The most tasks that run at once, as with Slurm's %N
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_running: Option<u32>,
     /// Return when the work has ended, with status 2 if it failed
     #[arg(long)]
     wait: bool,
@@ -51,24 +57,39 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    let is_ours =
-        |option: &OsString| ["--array", "-a", "--wrap"].iter().any(|it| option.to_string_lossy().starts_with(it));
-    if args.sbatch.iter().chain(&args.merge_with).any(is_ours) {
-        return refuse("--parts sets the array, so sbatch's --array and --wrap cannot be given");
-    }
-    let batch = args.render.batch()?;
+    let (sbatch, merge_with) = (Options::parse(&args.sbatch)?, Options::parse(&args.merge_with)?);
+    let logs = Vec::from_iter(sbatch.logs().chain(merge_with.logs()));
+    let (batch, output) = (args.render.batch()?, &args.render.output.output);
     let work = match &batch {
-        Some(batch) => Work::Batch { is_new: batch.progress()?.0 == 0 },
+        Some(batch) => {
+            flags::forbid(&["merge_with"], "on a batch, which has no merge")?;
+            check_logs_of_batch(&args.render, &logs)?;
+            Work::Batch { is_new: batch.progress()?.0 == 0 }
+        }
         None => {
-            Work::Image { output: args.render.check_for_parts()?, merge: typed_flags(|id| OUTPUT_FLAGS.contains(&id)) }
+            let folder = output.with_added_extension("parts");
+            let parts = script::files_in(&folder, args.parts).flat_map(|part| [Job::checkpoints_of(&part), vec![part]]);
+            let files = args.render.check_for_parts(&Vec::from_iter(parts.flatten().chain(logs.clone())))?;
+            if let Some(log) = logs.iter().find(|&log| files.iter().any(|it| it == log || file::is_same(it, log))) {
+                return refuse(&format!("{} cannot be both the image and a log", log.display()));
+            }
+            if args.render.may_skip(&files) {
+                console::note(format_args!("{} is there already", output.display()));
+                return Ok(Status::Done);
+            }
+            Work::Image {
+                folder,
+                merge: flags::typed::<render::Args>(|id| OUTPUT_FLAGS.contains(&id) || id == "strict"),
+            }
         }
     };
     let script = Script {
         parts: args.parts,
+        max_running: args.max_running,
         wait: args.wait,
-        sbatch: &args.sbatch,
-        merge_with: &args.merge_with,
-        render: typed_flags(|id| batch.is_some() || !OUTPUT_FLAGS.contains(&id)),
+        sbatch,
+        merge_with,
+        render: flags::typed::<render::Args>(|id| batch.is_some() || !OUTPUT_FLAGS.contains(&id)),
         scenes: &args.render.scenes,
         work,
     };
@@ -81,6 +102,20 @@ pub fn run(args: &Args) -> Result<Status> {
         Some((there, all)) if there < all => refuse(&format!("the job ended with {there} of {all} images")),
         _ => Ok(Status::Done),
     }
+}
+
+/// The tasks hold their images against the scenes' files, but Slurm opens the logs before they start.
+fn check_logs_of_batch(render: &render::Args, logs: &[PathBuf]) -> Result<()> {
+    if !logs.iter().any(|log| file::would_replace(log)) {
+        return Ok(());
+    }
+    let (outcome, sources) = Sources::record(|| {
+        // A scene that fails is reported by its task.
+        render.scenes.iter().for_each(|scene| _ = render.overrides.load_quietly(scene));
+        Ok(())
+    });
+    let scenes = render.scenes.iter().map(PathBuf::as_path);
+    outcome.and_then(|()| Inputs::from_iter(sources.paths().chain(scenes)).check_apart_from(logs))
 }
 
 /// Runs the very script that `--print` shows. Slurm keeps its own copy.
@@ -97,20 +132,4 @@ fn send(script: &[u8]) -> Result<()> {
             "the jobs were refused or did not finish; their logs are slurm-*.out, unless sbatch was told otherwise",
         ),
     }
-}
-
-/// Those flags of `render` that were typed, so that a new one needs no line here.
-fn typed_flags(is_wanted: impl Fn(&str) -> bool) -> Vec<OsString> {
-    let (matches, render) = (Cli::command().get_matches(), render::Args::augment_args(clap::Command::new("render")));
-    let Some((_, matches)) = matches.subcommand() else { return Vec::new() };
-    let mut flags = Vec::new();
-    for (arg, id) in render.get_arguments().map(|arg| (arg, arg.get_id().as_str())) {
-        let is_typed = is_wanted(id) && matches.value_source(id) == Some(ValueSource::CommandLine);
-        let Some(long) = arg.get_long().filter(|_| is_typed) else { continue };
-        flags.extend(matches.get_raw(id).into_iter().flatten().map(|value| match arg.get_action().takes_values() {
-            true => OsString::from_iter([format!("--{long}=").as_ref(), value]),
-            false => format!("--{long}").into(),
-        }));
-    }
-    flags
 }

@@ -1,4 +1,6 @@
-//! Writes files whole or not at all.
+//! Writes files whole or not at all, and never over an input.
+
+mod identity;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
@@ -7,6 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::identity::{Inputs, check_outputs, is_same, would_replace};
 use crate::{Error, Result};
 
 const DRAFT_PREFIX: &str = "draft-";
@@ -35,9 +38,9 @@ pub fn is_stream(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
-/// Whether two paths lead to one file that exists.
-pub fn is_same(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+/// Whether `path` is a regular file that is not empty, as every finished output is.
+pub fn has_contents(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0)
 }
 
 /// Makes the folder that `path` is in, and those above it.
@@ -47,6 +50,16 @@ pub(crate) fn create_folder_of(path: &Path) -> Result<()> {
 
 fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Error {
     |cause| Error::Write { path: path.into(), cause }
+}
+
+/// Where a write to `path` lands. Try to open it first: that fails on a cycle of links, where this would not end.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut target = std::path::absolute(path)?;
+    while let Ok(link) = fs::read_link(&target) {
+        target.pop();
+        target.push(link);
+    }
+    Ok(target)
 }
 
 /// A file that is safely on disk, and has yet to replace the old one.
@@ -94,12 +107,7 @@ impl Stage {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
-        // This ends, since a cycle of links has already failed to open.
-        let mut target = std::path::absolute(path)?;
-        while let Ok(link) = fs::read_link(&target) {
-            target.pop();
-            target.push(link);
-        }
+        let target = follow_links(path)?;
         let names_a_folder = target.to_string_lossy().ends_with(std::path::is_separator);
         let parent = target.parent().filter(|_| !names_a_folder).ok_or(ErrorKind::IsADirectory)?;
         if !parent.is_dir() {
