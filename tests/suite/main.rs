@@ -22,6 +22,7 @@ mod models;
 mod parts;
 mod quality;
 mod random_scenes;
+mod released;
 mod rounding;
 mod sampling;
 mod schema;
@@ -74,6 +75,7 @@ fn main() -> std::process::ExitCode {
         parts::tests(),
         quality::tests(),
         random_scenes::tests(),
+        released::tests(),
         rounding::tests(),
         sampling::tests(),
         schema::tests(),
