@@ -19,6 +19,7 @@ mod intersection;
 mod languages;
 mod materials;
 mod models;
+mod outputs;
 mod parts;
 mod quality;
 mod random_scenes;
@@ -72,6 +73,7 @@ fn main() -> std::process::ExitCode {
         languages::tests(),
         materials::tests(),
         models::tests(),
+        outputs::tests(),
         parts::tests(),
         quality::tests(),
         random_scenes::tests(),
