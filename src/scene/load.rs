@@ -51,11 +51,12 @@ impl Scene {
             let warnings = std::mem::take(&mut model.warnings);
             return Ok(Loaded { scene: Self::stage(model, staging).map_err(|error| in_file(&error))?, warnings });
         }
-        // Read first, so that the files which it names are known even if it is refused.
-        let Loaded { mut scene, warnings } = Self::load_text(path)?;
+        // A scene that is refused still names its sources.
+        let loaded = Self::load_text(path);
         if staging.camera.is_some() || staging.up != Up::Y || staging.ground {
             return Err(in_file(&"a choice of camera, up axis or ground needs a model file, and this is a scene"));
         }
+        let Loaded { mut scene, warnings } = loaded?;
         scene.sky = staging.sky.clone().unwrap_or(scene.sky);
         scene.settings.width = staging.width.unwrap_or(scene.settings.width);
         scene.settings.height = staging.height.unwrap_or(scene.settings.height);
