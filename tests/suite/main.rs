@@ -8,6 +8,7 @@ mod checkpoints;
 mod closed_forms;
 mod commands;
 mod docs;
+mod flags;
 mod folder;
 mod formats;
 mod gpu;
@@ -18,12 +19,14 @@ mod intersection;
 mod languages;
 mod materials;
 mod models;
+mod outputs;
 mod parts;
 mod props;
 mod quality;
 mod random_scenes;
 mod range;
 mod real_files;
+mod released;
 mod rounding;
 mod sampling;
 mod schema;
@@ -69,6 +72,7 @@ fn main() -> std::process::ExitCode {
         closed_forms::tests(),
         commands::trials(),
         docs::tests(),
+        flags::tests(),
         formats::tests(),
         gpu::tests(),
         hard_scenes::tests(),
@@ -77,10 +81,12 @@ fn main() -> std::process::ExitCode {
         languages::tests(),
         materials::tests(),
         models::tests(),
+        outputs::tests(),
         parts::tests(),
         quality::tests(),
         random_scenes::tests(),
         range::tests(),
+        released::tests(),
         rounding::tests(),
         sampling::tests(),
         schema::tests(),
