@@ -1,8 +1,7 @@
 //! A negative's values as named channels of 32 bits, whatever their layout in memory.
 
-use super::{Negative, Recipe};
+use super::{Layer, Negative, Recipe};
 use crate::film::mean;
-use crate::pass::Pass;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Channel {
@@ -13,12 +12,12 @@ pub enum Channel {
     Halfway(usize),
     Count,
     Goal,
-    Pass(Pass, usize),
+    Layer(Layer, usize),
 }
 
 impl Channel {
     /// The channels of a file, in the order of their names, as EXR requires.
-    pub fn list(recipe: &Recipe, finished: bool) -> Vec<(String, Self)> {
+    pub fn list(recipe: &Recipe, layers: &[Layer]) -> Vec<(String, Self)> {
         let mut list = vec![("state.count".into(), Self::Count), ("state.goal".into(), Self::Goal)];
         for (index, letter) in ["R", "G", "B", "A"].into_iter().enumerate() {
             list.push((letter.into(), Self::Mean(index)));
@@ -26,8 +25,8 @@ impl Channel {
             list.extend((index < 3).then(|| (format!("state.excess{index}"), Self::Excess(index))));
             list.extend(recipe.noise.map(|_| (format!("state.halfway{index}"), Self::Halfway(index))));
         }
-        for pass in recipe.passes_with(true).into_iter().filter(|_| finished) {
-            list.extend(pass.channels().iter().zip(0..).map(|(&name, index)| (name.into(), Self::Pass(pass, index))));
+        for &layer in layers {
+            list.extend(names(layer).zip(0..).map(|(name, index)| (name, Self::Layer(layer, index))));
         }
         list.sort_by(|(one, _), (other, _)| one.cmp(other));
         list
@@ -50,7 +49,7 @@ impl Channel {
             Self::Halfway(index) => copy(words, halfway.unwrap_or_default(), |value| value[index].to_bits()),
             Self::Count => copy(words, pixels, |pixel| pixel.count),
             Self::Goal => copy(words, pixels, |pixel| pixel.goal),
-            Self::Pass(pass, index) => copy(words, &negative.passes[&pass][start..], |value| value[index].to_bits()),
+            Self::Layer(layer, index) => copy(words, &negative.passes[&layer][start..], |value| value[index].to_bits()),
         }
     }
 
@@ -71,12 +70,20 @@ impl Channel {
                 film.halfway.resize(count, [0.0; 4]);
                 copy(&mut film.halfway[start..], words, |value, word| value[index] = float(word));
             }
-            Self::Pass(pass, index) => {
-                let values = negative.passes.entry(pass).or_insert_with(|| vec![[1.0; 4]; count]);
+            Self::Layer(layer, index) => {
+                let values = negative.passes.entry(layer).or_insert_with(|| vec![[1.0; 4]; count]);
                 // A pass of one channel is grey.
-                let targets = if pass.channels().len() == 1 { 0..3 } else { index..index + 1 };
+                let targets = if names(layer).len() == 1 { 0..3 } else { index..index + 1 };
                 copy(&mut values[start..], words, |value, word| value[targets.clone()].fill(float(word)));
             }
         }
     }
+}
+
+fn names(layer: Layer) -> impl ExactSizeIterator<Item = String> {
+    let (prefix, pass) = match layer {
+        Layer::Pass(pass) => ("", pass),
+        Layer::Guide(pass) => ("guide.", pass),
+    };
+    pass.channels().iter().map(move |name| format!("{prefix}{name}"))
 }

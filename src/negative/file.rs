@@ -17,13 +17,14 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::channels::Channel;
-use super::{Fingerprint, Identity, Negative, Recipe};
+use super::{Fingerprint, Identity, Layer, Negative, Recipe};
 use crate::file::Draft;
 use crate::film::Part;
+use crate::pass::Pass;
 use crate::scene::Settings;
 use crate::{Error, Result};
 
-const FORMAT: i32 = 1;
+const FORMAT: i32 = 2;
 const FORMAT_ATTRIBUTE: &str = "gpurtFormat";
 const RECIPE_ATTRIBUTE: &str = "gpurt";
 const STATE_ATTRIBUTE: &str = "gpurtState";
@@ -48,14 +49,19 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(recipe: &Recipe, part: Part, finished: bool) -> Self {
+    fn new(recipe: &Recipe, part: Part, finished: bool, format: i32) -> Self {
         let (mut lines, mut end) = (Vec::new(), 0);
         for width in recipe.region.bands(part).flat_map(|band| std::iter::repeat_n(band.width, band.rows)) {
             lines.push(end..end + width);
             end += width;
         }
         let width = lines.iter().map(Range::len).fold(1, usize::max);
-        Self { channels: Channel::list(recipe, finished), lines, width }
+        let layers = match (finished, format) {
+            (false, _) => Vec::new(),
+            (true, 1) => Vec::from_iter((&recipe.passes | &Pass::GUIDES.into()).into_iter().map(Layer::Pass)),
+            (true, _) => recipe.layers(true),
+        };
+        Self { channels: Channel::list(recipe, &layers), lines, width }
     }
 
     /// Noisy floats hardly shrink, and without compression a file's length bounds the memory that it takes.
@@ -105,7 +111,7 @@ impl Negative {
         let (part, milliseconds) = (self.film.part(), self.spent.as_millis() as u64);
         let (fingerprint, rays) = (self.fingerprint.clone(), self.film.rays);
         let state = serde_json::json!(State { part: part.to_string(), finished, fingerprint, milliseconds, rays });
-        let (layout, state) = (Layout::new(&self.recipe, part, finished), state.to_string());
+        let (layout, state) = (Layout::new(&self.recipe, part, finished, FORMAT), state.to_string());
         let mut checksum = Checksum::new(self.recipe.text(), &state);
         (0..layout.lines.len()).for_each(|y| checksum.0.update(&layout.line(self, y)));
 
@@ -142,6 +148,7 @@ pub struct Stored {
     pub path: PathBuf,
     pub recipe: Recipe,
     pub part: Part,
+    format: i32,
     state: State,
     state_text: String,
     checksum: String,
@@ -151,19 +158,27 @@ impl Stored {
     pub fn open(path: &Path) -> Result<Self> {
         let (reader, _) = open(path)?;
         let attribute = |name: &str| reader.headers().first()?.own_attributes.other.get(name.as_bytes());
-        match attribute(FORMAT_ATTRIBUTE).and_then(|format| format.to_i32().ok()) {
-            Some(FORMAT) => {}
+        let format = match attribute(FORMAT_ATTRIBUTE).and_then(|format| format.to_i32().ok()) {
+            Some(format @ 1..=FORMAT) => format,
             Some(format) => {
-                return Err(malformed(path, format!("its format is {format}, and this gpurt reads format {FORMAT}")));
+                return Err(malformed(path, format!("its format is {format}, and this gpurt reads 1 to {FORMAT}")));
             }
             None => return Err(malformed(path, "this image is not from `render --part`, nor a checkpoint")),
-        }
+        };
         let text = |name| String::from_utf8(attribute(name)?.to_text().ok()?.bytes().to_vec()).ok();
         let parse = || {
             let state_text = text(STATE_ATTRIBUTE)?;
             let state: State = serde_json::from_str(&state_text).ok()?;
             let (recipe, part) = (Recipe::parse(text(RECIPE_ATTRIBUTE)?).ok()?, state.part.parse().ok()?);
-            Some(Self { path: path.into(), recipe, part, state, state_text, checksum: text(CHECKSUM_ATTRIBUTE)? })
+            Some(Self {
+                path: path.into(),
+                recipe,
+                part,
+                format,
+                state,
+                state_text,
+                checksum: text(CHECKSUM_ATTRIBUTE)?,
+            })
         };
         parse().ok_or_else(|| damaged(path, "its settings cannot be read"))
     }
@@ -181,7 +196,7 @@ impl Stored {
     }
 
     pub fn read(&self) -> Result<Negative> {
-        let (path, layout) = (&self.path, Layout::new(&self.recipe, self.part, self.state.finished));
+        let (path, layout) = (&self.path, Layout::new(&self.recipe, self.part, self.state.finished, self.format));
         let ((reader, length), expected) = (open(path)?, layout.header());
         let shape = |it: &Header| (it.layer_size, it.channels.clone(), it.compression, it.blocks);
         if reader.headers().iter().map(shape).ne([shape(&expected)]) {
@@ -203,6 +218,13 @@ impl Stored {
         let sound = negative.film.pixels.iter().all(|it| it.count <= it.goal && it.goal <= Settings::MAX_SAMPLES);
         if checksum.text() != self.checksum || !sound {
             return Err(damaged(path, "its checksum is wrong"));
+        }
+        if self.format == 1 && self.state.finished {
+            // Its guides are its albedo and normal passes.
+            for pass in Pass::GUIDES {
+                let values = negative.passes.get(&Layer::Pass(pass)).cloned();
+                negative.passes.extend(values.map(|values| (Layer::Guide(pass), values)));
+            }
         }
         negative.fingerprint = self.state.fingerprint.clone();
         (negative.spent, negative.film.rays) = (Duration::from_millis(self.state.milliseconds), self.state.rays);

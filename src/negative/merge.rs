@@ -125,8 +125,8 @@ impl Negative {
     fn paste(&mut self, part: &Self) {
         let film = &mut self.film;
         part.film.places().zip(&part.film.pixels).for_each(|(place, &pixel)| film.pixels[place] = pixel);
-        for (&pass, values) in &part.passes {
-            let whole = self.passes.entry(pass).or_insert_with(|| vec![[0.0; 4]; film.pixels.len()]);
+        for (&layer, values) in &part.passes {
+            let whole = self.passes.entry(layer).or_insert_with(|| vec![[0.0; 4]; film.pixels.len()]);
             part.film.places().zip(values).for_each(|(place, &value)| whole[place] = value);
         }
     }

@@ -17,8 +17,16 @@ use crate::Result;
 use crate::film::{Film, Part};
 use crate::pass::Pass;
 
-/// For each pass, a value for each pixel of a film.
-pub type Passes = BTreeMap<Pass, Vec<[f32; 4]>>;
+/// What is traced for a film besides its light.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Layer {
+    Pass(Pass),
+    /// For the denoiser: the same property, of what is seen in mirrors and through glass.
+    Guide(Pass),
+}
+
+/// For each layer, a value for each pixel of a film.
+pub type Passes = BTreeMap<Layer, Vec<[f32; 4]>>;
 
 pub struct Negative {
     pub recipe: Recipe,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Passes;
+use super::{Layer, Passes};
 use crate::denoise::Denoiser;
 use crate::film::{Film, Part, Region};
 use crate::frame::Frame;
@@ -120,13 +120,14 @@ impl Recipe {
     }
 
     /// Its passes, and the denoiser's `guides` if they are wanted.
-    pub fn passes_with(&self, guides: bool) -> BTreeSet<Pass> {
-        self.passes.iter().copied().chain(Pass::GUIDES.into_iter().filter(|_| guides)).collect()
+    pub fn layers(&self, guides: bool) -> Vec<Layer> {
+        let guides = Pass::GUIDES.into_iter().filter(|_| guides).map(Layer::Guide);
+        self.passes.iter().copied().map(Layer::Pass).chain(guides).collect()
     }
 
     /// Fails now if rendering a part would run out of memory, however late. Each pass is traced on a second film.
     pub fn check_memory(&self, part: Part) -> Result<()> {
-        let passes = self.passes_with(self.denoise || part != Part::WHOLE).len();
+        let passes = self.layers(self.denoise || part != Part::WHOLE).len();
         self.region.check_memory(part, 1 + passes.min(1), passes.max(1) + usize::from(self.noise.is_some()))
     }
 
@@ -151,10 +152,11 @@ impl Recipe {
     /// The frame of a whole film, which is to be written with `look`. A denoiser needs its guides among the passes.
     pub fn develop(&self, film: &Film, passes: &Passes, denoiser: Option<&Denoiser>, look: &Look) -> Result<Frame> {
         let Region { width, height, .. } = film.region();
-        let image_of = |pass: Pass| Image { width, height, pixels: passes[&pass].clone() };
+        let image_of = |layer: Layer| Image { width, height, pixels: passes[&layer].clone() };
         let mut image = film.image();
         if let Some(denoiser) = denoiser {
-            image = denoiser.denoise(&image, &image_of(Pass::Albedo), &image_of(Pass::Normal))?;
+            let [albedo, normal] = Pass::GUIDES.map(Layer::Guide).map(image_of);
+            image = denoiser.denoise(&image, &albedo, &normal)?;
         }
         // The record names no device or time, so that equal images still give equal files.
         let mut record = self.fields.clone();
@@ -162,7 +164,8 @@ impl Recipe {
         record.insert("samples".into(), film.most_samples().into());
         record.insert("exposure".into(), as_typed(look.exposure));
         record.insert("denoise".into(), denoiser.is_some().into());
-        Ok(Frame { image, passes: self.passes.iter().map(|&pass| (pass, image_of(pass))).collect(), record })
+        let passes = self.passes.iter().map(|&pass| (pass, image_of(Layer::Pass(pass)))).collect();
+        Ok(Frame { image, passes, record })
     }
 }
 

@@ -8,14 +8,14 @@ use crate::film::{Film, Region};
 use crate::frame::Frame;
 use crate::image::Image;
 use crate::kernel::host;
-use crate::negative::{Order, Passes, Recipe};
+use crate::negative::{Layer, Order, Passes, Recipe};
 use crate::pack::Packed;
 use crate::pass::Pass;
 use crate::{Error, Result};
 
 /// Enough to smooth a pass's edges.
 const PASS_SAMPLES: u32 = 64;
-/// The denoiser trusts its guides, and would keep their noise.
+/// With fewer, a guide keeps some noise even after it is denoised.
 const FEWEST_GUIDE_SAMPLES: u32 = 16;
 
 type Poll<'a> = &'a dyn Fn() -> ControlFlow<()>;
@@ -32,7 +32,8 @@ impl Renderer {
     /// An opaque image of a pass. Albedo and normal follow the rays of the image's first `samples`, up to 64.
     pub fn pass(&mut self, pass: Pass, region: Region, samples: u32) -> Result<Image> {
         region.check_within(&self.settings)?;
-        let pixels = self.pass_on(&mut Film::new(region), pass, false, samples, &|| ControlFlow::Continue(()))?;
+        let pixels =
+            self.trace_layer(&mut Film::new(region), Layer::Pass(pass), samples, &|| ControlFlow::Continue(()))?;
         Ok(Image { width: region.width, height: region.height, pixels })
     }
 
@@ -55,42 +56,24 @@ impl Renderer {
     /// The passes that a recipe asks for, and the denoiser's `guides` if they are wanted.
     pub(crate) fn passes(&mut self, film: &Film, recipe: &Recipe, guides: bool, poll: Poll) -> Result<Passes> {
         let mut spare = None;
-        let trace = |pass| {
+        let trace = |layer| {
             // Where tiles stop on noise, the most that one got differs from part to part.
             let samples = if film.noise.is_some() { self.settings.samples } else { film.most_samples() };
-            let is_guide = recipe.denoise || !recipe.passes.contains(&pass);
-            let samples = if is_guide { samples.max(FEWEST_GUIDE_SAMPLES) } else { samples };
             spare.iter_mut().for_each(Film::clear);
-            Ok((
-                pass,
-                self.pass_on(
-                    spare.get_or_insert_with(|| film.blank()),
-                    pass,
-                    !recipe.passes.contains(&pass),
-                    samples,
-                    poll,
-                )?,
-            ))
+            Ok((layer, self.trace_layer(spare.get_or_insert_with(|| film.blank()), layer, samples, poll)?))
         };
-        recipe.passes_with(guides).into_iter().map(trace).collect()
+        recipe.layers(guides).into_iter().map(trace).collect()
     }
 
-    fn pass_on(
-        &mut self,
-        film: &mut Film,
-        pass: Pass,
-        is_guide: bool,
-        samples: u32,
-        poll: Poll,
-    ) -> Result<Vec<[f32; 4]>> {
-        let smooth = samples.clamp(1, PASS_SAMPLES);
-        let (view, samples) = match pass {
-            Pass::Albedo if is_guide => (host::VIEW_ALBEDO_GUIDE, smooth),
-            Pass::Normal if is_guide => (host::VIEW_NORMAL_GUIDE, smooth),
-            Pass::Albedo => (host::VIEW_ALBEDO, smooth),
-            Pass::Normal => (host::VIEW_NORMAL, smooth),
-            Pass::Depth => (host::VIEW_DEPTH, 1),
-            Pass::Id => (host::VIEW_ID, 1),
+    fn trace_layer(&mut self, film: &mut Film, layer: Layer, samples: u32, poll: Poll) -> Result<Vec<[f32; 4]>> {
+        let [smooth, guide] = [1, FEWEST_GUIDE_SAMPLES].map(|fewest| samples.clamp(fewest, PASS_SAMPLES));
+        let (view, samples) = match layer {
+            Layer::Pass(Pass::Albedo) => (host::VIEW_ALBEDO, smooth),
+            Layer::Pass(Pass::Normal) => (host::VIEW_NORMAL, smooth),
+            Layer::Pass(Pass::Depth) => (host::VIEW_DEPTH, 1),
+            Layer::Pass(Pass::Id) => (host::VIEW_ID, 1),
+            Layer::Guide(Pass::Albedo) => (host::VIEW_ALBEDO_GUIDE, guide),
+            Layer::Guide(_) => (host::VIEW_NORMAL_GUIDE, guide),
         };
         film.aim_at(samples);
         let show =

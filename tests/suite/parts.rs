@@ -130,7 +130,7 @@ fn format_1_still_merges_and_is_not_mixed() {
         folder.complaint("merge flag-2.exr later.exr", 2)
     };
     assert!(patch(b"\"kernel\":\"", b"later").contains("samples differently"));
-    assert!(patch(b"gpurtFormat\0int\0\x04\0\0\0", &[2]).contains("its format is 2"));
+    assert!(patch(b"gpurtFormat\0int\0\x04\0\0\0", &[3]).contains("its format is 3"));
 }
 
 fn no_damage_reaches_the_image() {

@@ -10,7 +10,7 @@ use gpurt::bench::Record;
 use libtest_mimic::Trial;
 
 use crate::folder::Folder;
-use crate::harness::{assert_same_bits, is_linux_ci};
+use crate::harness::{assert_close, assert_same_bits, is_linux_ci, mean};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 const CHECKPOINT: &str = "long.exr.checkpoint.exr";
@@ -26,7 +26,7 @@ pub fn tests() -> Vec<Trial> {
             a_new_baseline_knows_its_scene_from_any_folder,
         ],
     };
-    let denoising = crate::tests! { cpu: [a_checkpoint_cannot_be_denoised] };
+    let denoising = crate::tests! { cpu: [a_checkpoint_cannot_be_denoised, the_parts_can_be_denoised] };
     tests.extend(denoising.into_iter().map(|test| test.with_ignored_flag(Denoiser::load().is_err() && !is_linux_ci())));
     tests
 }
@@ -61,6 +61,14 @@ fn the_checkpoint_gives_its_picture() {
 fn a_checkpoint_cannot_be_denoised() {
     let said = released().complaint(&format!("merge --unfinished {CHECKPOINT} --denoise"), 2);
     assert!(said.contains("cannot be denoised"), "{said}");
+}
+
+fn the_parts_can_be_denoised() {
+    let folder = released();
+    folder.run("merge part1.exr part2.exr --denoise -o a.exr", 0);
+    let [denoised, whole] = ["a.exr", WHOLE].map(|name| folder.image(name));
+    assert_ne!(denoised, whole);
+    assert_close(mean(&denoised), mean(&whole), 0.1);
 }
 
 fn the_checkpoint_is_never_lost() {
