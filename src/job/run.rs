@@ -21,8 +21,7 @@ pub struct Run<'a> {
     negative: Negative,
     checkpoint: Checkpoint,
     has_failed_to_save: bool,
-    /// The output is known to hold levels for a screen, not radiance.
-    has_8_bits: bool,
+    output: Option<&'a Path>,
     /// The film's, as of the last save. Counting them takes a noticeable time in a quick render.
     paths: u64,
     /// When the film was finished.
@@ -34,13 +33,12 @@ impl<'a> Run<'a> {
         job: &'a Job,
         renderer: &'a mut Renderer,
         mut negative: Negative,
-        output: Option<&Path>,
+        output: Option<&'a Path>,
         listener: Listener<'a>,
     ) -> Self {
         let checkpoint = Checkpoint::resume(&mut negative, renderer, output, job.spare_folder.as_deref(), listener);
         let (paths, traced) = (checkpoint.resumed_paths, Instant::now());
-        let has_8_bits = output.is_some_and(|path| Format::from_path(path).is_ok_and(|it| !it.holds_radiance()));
-        Self { job, renderer, listener, negative, checkpoint, has_failed_to_save: false, has_8_bits, paths, traced }
+        Self { job, renderer, listener, negative, checkpoint, has_failed_to_save: false, output, paths, traced }
     }
 
     /// Traces the film and its passes, with the denoiser's `guides` if they are wanted.
@@ -78,8 +76,10 @@ impl<'a> Run<'a> {
         self.traced = Instant::now();
         let Negative { film, recipe, passes, .. } = &mut self.negative;
         *passes = self.renderer.passes(film, recipe, guides, &|| (self.listener)(Event::Progress(1.0)))?;
-        if let Some(reason) = self.renderer.why_blank(film, self.has_8_bits)? {
-            _ = (self.listener)(Event::Warning(&reason));
+        let has_8_bits = self.output.is_some_and(|path| Format::from_path(path).is_ok_and(|it| !it.holds_radiance()));
+        if let Some(reason) = self.renderer.why_blank(film, has_8_bits)? {
+            let name = self.output.map(|path| format!("{}: ", path.display())).unwrap_or_default();
+            _ = (self.listener)(Event::Warning(&(name + &reason)));
         }
         Ok(())
     }

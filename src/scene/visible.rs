@@ -41,10 +41,11 @@ impl<'a> Visible<'a> {
 
 fn shows_anywhere(material: &Material) -> bool {
     let texel_shows = |alpha: u8| shows_at(material, f32::from(alpha) * (1.0 / 255.0));
-    match material.textures.get(&Slot::Color) {
-        Some(Texture::Image(image)) if shows_at(material, 1.0) => image.bitmap.pixels().any(|it| texel_shows(it[3])),
-        _ => shows_at(material, 1.0),
-    }
+    let map_shows = |slot: &Slot| match material.textures.get(slot) {
+        Some(Texture::Image(image)) => image.bitmap.pixels().any(|it| texel_shows(it[3])),
+        _ => true,
+    };
+    shows_at(material, 1.0) && [Slot::Color, Slot::Alpha].iter().all(map_shows)
 }
 
 /// Whether a ray can meet the material where its alpha is multiplied by `factor`.
