@@ -104,8 +104,8 @@ fn bsdf_response(bsdf: Bsdf, wi: vec3f) -> Response {
   if HAS_LAYERS {
     if largest(bsdf.sheen) > TINY {
       response.value += bsdf.sheen * (sheen_brdf(bsdf.normal, bsdf.wo, wi, bsdf.sheen_roughness) * cos_i);
-      let uniform_density = select(0.0, 1.0 / TAU, cos_i > 0.0);
-      response.density += (1.0 - bsdf.facet_chance) * bsdf.sheen_chance * (uniform_density - lambert);
+      let density = sheen_density(cos_i, bsdf.sheen_roughness);
+      response.density += (1.0 - bsdf.facet_chance) * bsdf.sheen_chance * (density - lambert);
     }
     response.density *= 1.0 - bsdf.coat_chance;
     let coat_cosine = dot3(bsdf.coat_normal, wi);
@@ -172,8 +172,7 @@ fn sample_bsdf(bsdf: Bsdf, random: vec2f) -> Scattered {
       return sample;
     }
   } else if HAS_LAYERS && (bsdf.sheen_chance > TINY) && !picks_second(&u, bsdf.sheen_chance) {
-    // Sheen is brightest at the horizon, where a cosine lobe has no samples.
-    sample.wi = unit_again(around(bsdf.normal, sample_cap(1.0, vec2f(u, random.y))));
+    sample.wi = unit_again(around(bsdf.normal, sample_sheen(bsdf.sheen_roughness, vec2f(u, random.y))));
   } else {
     sample.wi = unit_again(sample_cosine(bsdf.normal, vec2f(u, random.y)));
   }

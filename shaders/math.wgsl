@@ -30,7 +30,8 @@ fn unit_again(v: vec3f) -> vec3f {
 
 // For vectors whose square may leave the range of an f32, such as a cross product of edges.
 fn unit_of_any_size(v: vec3f) -> vec3f {
-  return unit(v * (1.0 / max(largest(abs(v)), TINY)));
+  let size = largest(abs(v));
+  return unit(v * select(0.0, 1.0 / max(size, TINY), size > TINY));
 }
 
 fn largest(v: vec3f) -> f32 {

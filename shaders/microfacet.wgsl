@@ -64,13 +64,32 @@ fn scale_across(v: vec3f, axis: vec3f, factor: f32) -> vec3f {
   return along + (v - along) * factor;
 }
 
+// A row of the albedo table, which cannot follow a sharper lobe.
+const LEAST_SHEEN_ROUGHNESS = 3.0f / f32(ALBEDO_STEPS - 1u);
+
 // Cloth's BRDF: the fibres of Estevez and Kulla 2017 with the visibility of Neubelt and Pettineo 2013,
 // as in KHR_materials_sheen.
 fn sheen_brdf(normal: vec3f, wo: vec3f, wi: vec3f, roughness: f32) -> f32 {
-  // The floor is a row of the albedo table, which cannot follow a sharper lobe.
-  let exponent = 1.0 / square(max(roughness, 3.0 / f32(ALBEDO_STEPS - 1u)));
+  let exponent = 1.0 / square(max(roughness, LEAST_SHEEN_ROUGHNESS));
   let sine_squared = min(length_squared(cross3(normal, unit(wo + wi))), 1.0);
   let cos_o = max(dot3(normal, wo), 0.0);
   let cos_i = dot3(normal, wi);
   return (2.0 + exponent) * power(sine_squared, 0.5 * exponent) / (8.0 * PI * max(cos_o + cos_i - cos_o * cos_i, 1e-6));
+}
+
+// Sheen is brightest in a band above the horizon, where a cosine lobe has few samples. So the density of the cosine z is
+// in proportion to 1 / (z + width)^2.
+fn sheen_width(roughness: f32) -> f32 {
+  return 2.0 * max(roughness, LEAST_SHEEN_ROUGHNESS);
+}
+
+// About +z.
+fn sample_sheen(roughness: f32, u: vec2f) -> vec3f {
+  let width = sheen_width(roughness);
+  return sample_cap(1.0, vec2f(1.0 - width * u.x / (1.0 + width - u.x), u.y));
+}
+
+fn sheen_density(cos_i: f32, roughness: f32) -> f32 {
+  let width = sheen_width(roughness);
+  return select(0.0, width * (1.0 + width) / (TAU * square(cos_i + width)), cos_i > 0.0);
 }

@@ -9,6 +9,8 @@ fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sh
   }
   if HAS_CUTAWAY && is_cut_away(hit, surface) {
     path.ray.after = hit;
+    // A lamp still shines. An unlit colour stands for reflected light, and goes with its surface.
+    gathered.light *= select(1.0, 0.0, has(shading.material.flags, MATERIAL_UNLIT));
     return gathered;
   }
 
@@ -45,7 +47,7 @@ fn capped(light: vec3f, bounces: u32) -> vec3f {
 
 // Lights behind this normal are not worth picking. Zero if that holds for none.
 fn receiving_normal(bsdf: Bsdf) -> vec3f {
-  let other_normal = (bsdf.coat > 0.0) & any(bsdf.coat_normal != bsdf.normal);
+  let other_normal = (bsdf.coat > 0.0) & (length_squared(bsdf.coat_normal - bsdf.normal) > TINY);
   return select(bsdf.normal, vec3f(), (bsdf.facets.glass > 0.0) | other_normal);
 }
 
@@ -161,7 +163,7 @@ fn catch_shadow(path: ptr<function, Path>, to_light: Shadow, behind: vec4f) -> G
   let from_both = from_light + luminance(backdrop(*path).xyz);
   path.throughput = vec3f();
   var shadow = Shadow(path.ray, behind, path.slot);
-  if random_pair(path, 0u).x * from_both < from_light {
+  if random_pair(path, 0u).x * from_both + TINY < from_light {
     shadow.ray = to_light.ray;
   }
   return Gathered(vec4f(), shadow);

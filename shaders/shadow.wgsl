@@ -9,7 +9,7 @@ fn shadow_toward(light: LightSample, surface: Surface, transmitted: bool, color:
 
 // A shadow with no light needs no ray.
 fn carries_light(shadow: Shadow) -> bool {
-  return max(largest(shadow.light.xyz), shadow.light.w) > 0.0;
+  return max(largest(shadow.light.xyz), shadow.light.w) > TINY;
 }
 
 fn cross_surface(shadow: ptr<function, Shadow>, hit: Hit) {

@@ -10,8 +10,8 @@ use gpurt::image::Image;
 use gpurt::scene::{Scene, Sky};
 use gpurt::{Device, Film, Region, Renderer, Result};
 
-/// The brightest pixels go on to this many samples, which settles noise and leaves an exploded path standing out.
-const SETTLED_SAMPLES: u32 = 4096;
+/// Enough to settle a pixel's noise, and few enough that a single path of weight 200 stands out.
+pub const SETTLED_SAMPLES: u32 = 4096;
 const SUSPECTS: usize = 4;
 /// Three standard errors of that many samples, if they spread as widely as their mean of 1.
 const PIXEL_NOISE: f32 = 0.05;
@@ -34,7 +34,8 @@ pub struct Furnace {
 }
 
 impl Furnace {
-    pub fn of(device: &Device, scene: &Scene) -> Result<Self> {
+    /// The brightest pixels go on to `settled_samples`.
+    pub fn of(device: &Device, scene: &Scene, settled_samples: u32) -> Result<Self> {
         let mut scene = Scene { sky: Sky::Color(Vec3::ONE), ..scene.clone() };
         scene.settings.transparent = true;
         let has_lamps = !scene.lights.is_empty() || scene.materials.iter().any(|it| it.emission != Vec3::ZERO);
@@ -49,7 +50,7 @@ impl Furnace {
         let mut peak = 0.0_f32;
         for index in pixels.into_iter().take(SUSPECTS) {
             let mut film = Film::new(Region { x: index % image.width, y: index / image.width, width: 1, height: 1 });
-            renderer.advance(&mut film, SETTLED_SAMPLES, |_| ControlFlow::Continue(()))?;
+            renderer.advance(&mut film, settled_samples, |_| ControlFlow::Continue(()))?;
             peak = peak.max(brightness(film.image().pixels[0]));
         }
         let (coverage, mean) = subject(&image);

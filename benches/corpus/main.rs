@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use furnace::Furnace;
+use furnace::{Furnace, SETTLED_SAMPLES};
 use gpurt::scene::{Model, Scene, Staging};
 use gpurt::{Device, Renderer};
 use walkdir::WalkDir;
@@ -50,5 +50,5 @@ fn check(device: &Device, model: &Path, picture: Option<&Path>) -> gpurt::Result
     if let Some(picture) = picture {
         Renderer::new(device, &scene)?.render()?.write(picture, &scene.settings.look)?;
     }
-    Furnace::of(device, &scene)
+    Furnace::of(device, &scene, SETTLED_SAMPLES)
 }

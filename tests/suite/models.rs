@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use crate::furnace::Furnace;
+use crate::furnace::{Furnace, SETTLED_SAMPLES};
 use crate::harness::{CPU, VULKAN, assert_same_bits, gpu_test, render, test};
 use crate::props::{fixture, staged};
 
@@ -63,7 +63,7 @@ fn shows_alike(gpu: &Device, mut scene: Scene) {
 }
 
 fn passes_the_furnace(model: &Path) {
-    let furnace = Furnace::of(&CPU, &staged(model, 160, 16)).unwrap();
+    let furnace = Furnace::of(&CPU, &staged(model, 160, 16), SETTLED_SAMPLES).unwrap();
     assert_eq!(furnace.fault(), None, "{furnace:?}");
 }
 

@@ -221,8 +221,8 @@ fn errors_around_denoising(mut scene: Scene) -> (f32, f32) {
 
 /// Depth of field makes the albedo as noisy as the image.
 fn noisy_guides_are_filtered_first() {
-    let (before, after) = errors_around_denoising(staged(&fixture("dof.toml"), 64, 16));
-    assert!(after < before / 2.0, "from {before} to {after}");
+    let (before, after) = errors_around_denoising(staged(&fixture("dof.toml"), 192, 16));
+    assert!(after < before / 2.5, "from {before} to {after}");
 }
 
 /// A fine, faint pattern that only the albedo can tell from noise.

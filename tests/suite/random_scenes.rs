@@ -7,7 +7,7 @@ use gpurt::glam::{Affine2, DAffine3, DQuat, DVec3, Vec2, Vec3};
 use gpurt::image::Image;
 use gpurt::scene::*;
 
-use crate::furnace::Furnace;
+use crate::furnace::{Furnace, SETTLED_SAMPLES};
 use crate::hard_scenes::{PLACEMENTS, placed};
 use crate::harness::*;
 
@@ -263,8 +263,13 @@ fn no_surface_makes_light() {
             material
         });
         (scene.settings.width, scene.settings.height, scene.settings.samples) = (48, 36, 16);
-        let furnace = Furnace::of(&CPU, &scene).unwrap();
-        failures.extend(furnace.makes_light().then_some((seed, furnace)));
+        // Within glass, radiance is higher by the square of the index. Only a wild shape reaches round the camera.
+        if dice.wildness > 0.0 {
+            scene.objects.iter().for_each(|object| scene.materials[object.material].solid = false);
+        }
+        // Some of these scenes have fireflies. More samples thin those out, and leave a gain or an explosion as it is.
+        let furnace = |samples| Some(Furnace::of(&CPU, &scene, samples).unwrap()).filter(Furnace::makes_light);
+        failures.extend(furnace(SETTLED_SAMPLES).inspect(|f| println!("FIREFLY {seed} {f:?}")).and_then(|_| furnace(16 * SETTLED_SAMPLES)).map(|it| (seed, it)));
     }
     assert!(failures.is_empty(), "{failures:?}");
 }
