@@ -21,7 +21,8 @@ thread_local! {
 #[derive(Debug, Default)]
 pub struct Sources {
     stamps: Stamps,
-    changing: bool,
+    /// How many more polls must find no change before it is time to load again; 0 if none is pending.
+    countdown: u32,
 }
 
 impl Sources {
@@ -44,7 +45,7 @@ impl Sources {
             .map_err(|error| Error::Unavailable(format!("cannot start threads: {error}")));
         let loaded = pool.and_then(|pool| pool.install(load));
         let stamps = std::mem::take(&mut *log.lock().unwrap_or_else(PoisonError::into_inner));
-        (loaded, Self { stamps, changing: false })
+        (loaded, Self { stamps, countdown: 0 })
     }
 
     /// Runs `load`, and fails if it has read one of the files that are about to be written.
@@ -67,15 +68,18 @@ impl Sources {
 
     /// Whether it is time to load again: files have been saved, and have held still since the last call.
     ///
-    /// A file that goes counts only when it comes back, as some editors remove a file to save it.
+    /// A file that goes counts only if it stays away for ten calls, as some editors remove a file to save it.
     pub fn poll(&mut self) -> bool {
-        let was_changing = std::mem::take(&mut self.changing);
+        let mut wait = None;
         for (path, known) in &mut self.stamps {
             let current = stamp(path);
-            self.changing |= current.is_some() && current != *known;
-            *known = current;
+            if std::mem::replace(known, current) != current {
+                wait = wait.max(Some(if current.is_some() { 1 } else { 10 }));
+            }
         }
-        was_changing && !self.changing
+        let is_due = wait.is_none() && self.countdown == 1;
+        self.countdown = wait.unwrap_or(self.countdown.saturating_sub(1));
+        is_due
     }
 }
 

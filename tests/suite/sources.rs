@@ -37,4 +37,6 @@ fn a_save_counts_once_it_is_complete() {
         assert!(!sources.poll());
     }
     assert!(sources.poll() && !sources.poll());
+    fs::remove_file(&path).unwrap();
+    assert_eq!(Vec::from_iter((0..20).filter(|_| sources.poll())), [10], "a file that stays away counts, once");
 }
