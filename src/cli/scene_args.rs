@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpurt::compare::Suite;
 use gpurt::image::{Encoding, Image, Look, Tonemap};
-use gpurt::scene::{Integrator, Loaded, Scene, Sky, Staging, Up};
+use gpurt::scene::{Camera, Integrator, Loaded, Scene, Sky, Staging, Up};
 use gpurt::{Result, Sources};
 
 use super::{console, one_of};
@@ -20,7 +20,7 @@ pub const INTEGRATORS: &[(&str, Integrator)] = &[
 pub const TONEMAPS: &[(&str, Tonemap)] =
     &[("none", Tonemap::None), ("neutral", Tonemap::Neutral), ("agx", Tonemap::Agx)];
 const UP_AXES: &[(&str, Up)] = &[("y", Up::Y), ("z", Up::Z)];
-const ENCODINGS: &[(&str, Encoding)] = &[("srgb", Encoding::Srgb), ("linear", Encoding::Linear)];
+pub const ENCODINGS: &[(&str, Encoding)] = &[("srgb", Encoding::Srgb), ("linear", Encoding::Linear)];
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Scene overrides")]
@@ -53,7 +53,10 @@ pub struct SceneArgs {
     look: LookArgs,
     /// An equirectangular .hdr or .exr image to light the scene
     #[arg(long, value_name = "FILE")]
-    sky: Option<PathBuf>,
+    pub sky: Option<PathBuf>,
+    /// The keys of a [camera] table, to replace the camera: 'position = [0, 1, 5], fov = 30'
+    #[arg(long, value_name = "KEYS", value_parser = viewpoint)]
+    viewpoint: Option<Camera>,
     /// One of the model's cameras, or `auto` to frame all of it [default: its first]
     #[arg(long, value_name = "NAME|INDEX", help_heading = "Bare models")]
     camera: Option<String>,
@@ -116,6 +119,8 @@ impl SceneArgs {
             }
             _ => Scene::load_staged(name, &staging)?,
         };
+        // After the staging, so that the studio stays where `view` showed it.
+        loaded.scene.camera = self.viewpoint.clone().unwrap_or(loaded.scene.camera);
         let settings = &mut loaded.scene.settings;
         settings.samples = self.samples.unwrap_or(settings.samples);
         settings.max_bounces = self.max_bounces.unwrap_or(settings.max_bounces);
@@ -153,6 +158,10 @@ impl LookArgs {
             encoding: self.encoding.unwrap_or(look.encoding),
         }
     }
+}
+
+fn viewpoint(keys: &str) -> Result<Camera> {
+    Ok(Scene::parse(&format!("camera = {{ {keys} }}"), "--viewpoint")?.scene.camera)
 }
 
 fn stops(text: &str) -> Result<f32, &'static str> {
