@@ -71,6 +71,17 @@ impl DeviceArgs {
         Device::open(&self.options(backend))
     }
 
+    /// As [`Self::open`], but a backend that lacks the adapter that was named gives its best.
+    #[cfg(feature = "view")]
+    pub fn open_any_adapter(&self, backend: Backend) -> Result<Device> {
+        match self.open(backend) {
+            Err(Error::Unavailable(_)) if self.adapter.is_some() => {
+                Device::open(&DeviceOptions { adapter: None, ..self.options(backend) })
+            }
+            opened => opened,
+        }
+    }
+
     /// What takes over if a GPU fails: the CPU, unless a backend was named.
     pub fn open_fallback(&self, backend: Backend) -> Result<Option<Device>> {
         (backend == Backend::Auto).then(|| self.open(Backend::Cpu)).transpose()

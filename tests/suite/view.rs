@@ -1,17 +1,19 @@
-//! `gpurt view`, in a browser and over plain HTTP.
+//! `gpurt view`, over plain HTTP. `page` tries it in a browser.
+
+mod page;
+mod tunnel;
 
 use std::fs;
 use std::process::Command;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use gpurt::Device;
 use gpurt::image::Image;
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::browser::{Browser, HTTP, Process, wait_until};
-use crate::harness::test;
+use crate::browser::{HTTP, Process, wait_until};
+use crate::harness::VULKAN;
 
 const CAMERA: &str = "[camera]\nposition = [0, 1, 5]\nlook_at = [0, 1, -2]\n";
 const REST: &str = "\
@@ -34,14 +36,15 @@ pub fn tests() -> Vec<Trial> {
     let mut tests = crate::tests! {
         cpu: [only_its_own_page_is_answered, saved_models_reload, choices_give_what_render_gives, a_taken_port_is_an_error],
         vulkan: [the_backend_switches],
+        gl: [an_adapter_binds_only_its_own_backend],
     };
-    tests.push(test("view::in_a_browser", in_a_browser).with_ignored_flag(!Browser::is_installed()));
+    tests.extend(page::tests());
     let linux = crate::tests! { cpu: [it_idles_without_a_page, an_image_too_large_for_memory_is_named] };
     tests.extend(linux.into_iter().map(|test| test.with_ignored_flag(!cfg!(target_os = "linux"))));
     tests
 }
 
-/// A running view of `scene.toml`, in a folder of its own.
+/// A running view, in a folder of its own.
 struct Viewer {
     process: Process,
     address: String,
@@ -50,15 +53,24 @@ struct Viewer {
 
 fn gpurt(folder: &TempDir, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_gpurt"));
-    command.args(line.split_whitespace()).args(["--backend", "cpu"]).current_dir(folder);
+    command.args(line.split_whitespace()).current_dir(folder);
+    if !line.contains("--backend") {
+        command.args(["--backend", "cpu"]);
+    }
     command
 }
 
 impl Viewer {
     fn start(flags: &str) -> Self {
+        Self::start_on(&[("scene.toml", [CAMERA, REST].concat().as_bytes())], flags)
+    }
+
+    /// Views the first of the files.
+    fn start_on(files: &[(&str, &[u8])], flags: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("scene.toml"), [CAMERA, REST].concat()).unwrap();
-        let mut command = gpurt(&folder, &format!("view scene.toml --port 0 {flags}"));
+        files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+        let mut command = gpurt(&folder, &format!("view --port 0 {flags}"));
+        command.arg(files[0].0);
         let (process, address) = Process::start(&mut command, |line| Some(line));
         Self { process, address, folder }
     }
@@ -107,49 +119,6 @@ impl Viewer {
     fn port(&self) -> &str {
         self.address.split([':', '/']).nth(4).unwrap()
     }
-}
-
-fn in_a_browser() {
-    let viewer = Viewer::start("");
-    let browser = Browser::open(&viewer.address);
-    let canvas = || {
-        let url = browser.evaluate("document.querySelector('canvas').toDataURL()");
-        Image::decode(&BASE64_STANDARD.decode(url.as_str().unwrap().split_once(',').unwrap().1).unwrap()).unwrap()
-    };
-    // The camera that the page offers to copy, with the rest of a scene, must render what the canvas shows.
-    let shows = |what: &str, rest: &str, flags: &str| {
-        let expected = viewer.rendered(&(browser.text("toml") + rest), flags, "out.png");
-        wait_until(what, || browser.text("state") == "Converged" && canvas() == expected);
-        expected
-    };
-    let moves = |what: &str, gesture: &dyn Fn()| {
-        let (camera, image) = (browser.text("toml"), canvas());
-        gesture();
-        wait_until(what, || browser.text("toml") != camera);
-        shows(what, REST, "") != image
-    };
-
-    wait_until("there is a frame", || !browser.text("toml").is_empty());
-    assert!(shows("it converges", REST, "") == viewer.rendered(&[CAMERA, REST].concat(), "", "out.png"));
-    moves("a click focuses", &|| browser.drag("canvas", 0, [0, 0]));
-    assert!(browser.text("toml").contains("look_at = [0.0, 1.0, 0.99"), "the ball's front is at z = 1");
-    assert!(moves("a drag orbits", &|| browser.drag("canvas", 0, [80, 40])));
-    assert!(moves("a right drag pans", &|| browser.drag("canvas", 2, [-30, 10])));
-    assert!(moves("the wheel zooms", &|| browser.scroll("canvas", 200)));
-
-    let (moved, blue) = (browser.text("toml"), REST.replace("#c03020", "#2040c0"));
-    viewer.save("scene.toml", &[CAMERA, &blue].concat());
-    let last_good = shows("the edit shows", &blue, "");
-    assert_eq!(browser.text("toml"), moved);
-
-    viewer.save("scene.toml", &[CAMERA, &blue.replace("radius", "'<b>radus'")].concat());
-    wait_until("the mistake shows", || browser.text("errors").contains("scene.toml:15"));
-    assert!(browser.text("errors").contains("'<b>radus' = 1") && canvas() == last_good);
-
-    viewer.save("scene.toml", &[CAMERA, REST].concat());
-    browser.click("#integrator option:last-child");
-    shows("it recovers", REST, "--integrator normals");
-    assert_eq!((browser.text("errors"), browser.complaints()), (String::new(), json!([])));
 }
 
 fn only_its_own_page_is_answered() {
@@ -225,6 +194,19 @@ fn the_backend_switches(_: &Device) {
     });
 }
 
+/// The index of an OpenGL adapter means nothing to Vulkan.
+fn an_adapter_binds_only_its_own_backend(gl: &Device) {
+    let index = Device::list().iter().position(|adapter| adapter == gl.info()).unwrap();
+    let viewer = Viewer::start(&format!("--integrator normals --backend gl --adapter {index}"));
+    for backend in VULKAN.iter().map(|_| "vulkan").chain(["cpu", "gl"]) {
+        viewer.edit(json!([{ "backend": backend }]));
+        viewer.follow(backend, |heading, _| {
+            assert_eq!(heading["view"]["errors"], json!([]));
+            heading["view"]["controls"]["backend"]["value"] == backend
+        });
+    }
+}
+
 fn a_taken_port_is_an_error() {
     let viewer = Viewer::start("");
     let output = gpurt(&viewer.folder, &format!("view --port {}", viewer.port())).output().unwrap();
@@ -253,6 +235,10 @@ fn an_image_too_large_for_memory_is_named() {
     assert!(Command::new("prlimit").args(limit).status().unwrap().success());
     viewer.save("scene.toml", &[CAMERA, "[render]\nwidth = 16000\nheight = 16000"].concat());
     viewer.follow("it is refused", |heading, _| heading["view"]["errors"].to_string().contains("MiB of memory"));
+    viewer.edit(json!([{ "exposure": 1 }, { "exposure": 0 }]));
+    viewer.follow("an edit does not hide that", |heading, _| {
+        heading["view"]["edit_count"] == 2 && heading["view"]["errors"].to_string().contains("MiB of memory")
+    });
     viewer.save("scene.toml", &[CAMERA, REST].concat());
     viewer.converges_to("it goes on", &viewer.rendered(&[CAMERA, REST].concat(), "", "out.png"));
 }

@@ -100,7 +100,7 @@ fn send(script: &[u8]) -> Result<()> {
 }
 
 /// Those flags of `render` that were typed, so that a new one needs no line here.
-fn typed_flags(is_wanted: impl Fn(&str) -> bool) -> Vec<OsString> {
+pub(super) fn typed_flags(is_wanted: impl Fn(&str) -> bool) -> Vec<OsString> {
     let (matches, render) = (Cli::command().get_matches(), render::Args::augment_args(clap::Command::new("render")));
     let Some((_, matches)) = matches.subcommand() else { return Vec::new() };
     let mut flags = Vec::new();

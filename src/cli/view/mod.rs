@@ -4,8 +4,11 @@
 //! view come back through a slot that holds only the latest. A slow page thus skips frames, and delays nothing.
 
 mod camera;
+mod controls;
+mod export;
 mod inbox;
 mod refiner;
+mod reload;
 mod server;
 mod session;
 mod snapshot;

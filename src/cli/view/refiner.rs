@@ -30,7 +30,8 @@ enum Stage {
     Resting,
     Light(Light),
     Sweep(Sweep),
-    Idle,
+    Converged,
+    Failed,
 }
 
 /// Radiance, a few samples at a time.
@@ -60,6 +61,13 @@ impl Refiner {
         (self.stage, self.due) = (Stage::Preview, Instant::now());
     }
 
+    /// Starts again if its last step failed.
+    pub fn retry(&mut self) {
+        if matches!(self.stage, Stage::Failed) {
+            self.restart();
+        }
+    }
+
     /// Whether its next picture is a preview, which comes at once.
     pub fn is_fresh(&self) -> bool {
         matches!(self.stage, Stage::Preview)
@@ -67,7 +75,7 @@ impl Refiner {
 
     /// When its next step should start, if it has any left.
     pub fn due(&self) -> Option<Instant> {
-        (!matches!(self.stage, Stage::Idle)).then_some(self.due)
+        (!matches!(self.stage, Stage::Converged | Stage::Failed)).then_some(self.due)
     }
 
     /// Does a little more, and returns the picture if that gives a new one. After an error it idles.
@@ -82,10 +90,12 @@ impl Refiner {
             Stage::Resting => self.start_full_size(renderer, pass).map(|()| None),
             Stage::Light(light) => light.step(renderer, interrupts),
             Stage::Sweep(sweep) => sweep.step(renderer),
-            Stage::Idle => Ok(None),
+            Stage::Converged | Stage::Failed => Ok(None),
         };
-        if matches!(picture, Err(_) | Ok(Some(Picture { phase: Phase::Converged, .. }))) {
-            self.stage = Stage::Idle;
+        match picture {
+            Ok(Some(Picture { phase: Phase::Converged, .. })) => self.stage = Stage::Converged,
+            Ok(_) => {}
+            Err(_) => self.stage = Stage::Failed,
         }
         picture
     }
@@ -100,19 +110,12 @@ impl Refiner {
     }
 
     fn preview(&mut self, renderer: &mut Renderer, pass: Option<Pass>) -> Result<Picture> {
-        let (start, full) = (Instant::now(), renderer.settings().clone());
-        let scale = (f64::from(self.preview_pixels) / f64::from(full.width * full.height)).sqrt().min(1.0);
-        let [width, height] = [full.width, full.height].map(|side| (f64::from(side) * scale).ceil() as u32);
-        renderer.set_settings(Settings { width, height, samples: 1, ..full })?;
-        let image = match pass {
-            Some(pass) => renderer.pass(pass, Region { x: 0, y: 0, width, height }, 1),
-            None => renderer.render(),
-        };
-        renderer.set_settings(full)?;
+        let start = Instant::now();
+        let image = thumbnail(renderer, pass, self.preview_pixels)?;
         let frame_time = start.elapsed();
-        self.preview_pixels = paced(width * height, frame_time, QUICK_STEP).max(FEWEST_PREVIEW_PIXELS);
+        self.preview_pixels = paced(image.width * image.height, frame_time, QUICK_STEP).max(FEWEST_PREVIEW_PIXELS);
         (self.stage, self.due) = (Stage::Resting, Instant::now() + REST);
-        Ok(Picture { image: image?, pass, phase: Phase::Preview, samples: Some(1), frame_time })
+        Ok(Picture { image, pass, phase: Phase::Preview, samples: Some(1), frame_time })
     }
 }
 
@@ -151,6 +154,20 @@ impl Sweep {
         (self.samples, self.rows) = (all, 1);
         Ok(Some(Picture { image, pass: Some(self.pass), phase, samples: None, frame_time: self.spent }))
     }
+}
+
+/// The whole view in about this many pixels, with one sample in each.
+pub fn thumbnail(renderer: &mut Renderer, pass: Option<Pass>, pixels: u32) -> Result<Image> {
+    let full = renderer.settings().clone();
+    let scale = (f64::from(pixels) / f64::from(full.width * full.height)).sqrt().min(1.0);
+    let [width, height] = [full.width, full.height].map(|side| (f64::from(side) * scale).ceil() as u32);
+    renderer.set_settings(Settings { width, height, samples: 1, ..full })?;
+    let image = match pass {
+        Some(pass) => renderer.pass(pass, Region { x: 0, y: 0, width, height }, 1),
+        None => renderer.render(),
+    };
+    renderer.set_settings(full)?;
+    image
 }
 
 fn phase(samples: u32, all: u32) -> Phase {

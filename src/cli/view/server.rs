@@ -2,12 +2,13 @@
 //!
 //! | Request | Answer |
 //! | --- | --- |
-//! | `GET frame?N` | The latest [`Snapshot::frame`], as soon as it is not number N; 204 if that takes long |
-//! | `POST edits` | Takes a JSON list of [`Edit`]s |
+//! | `GET frame?N` | The latest [`Snapshot::frame`], as soon as it is not number N; 204 if that takes long, as a heartbeat |
+//! | `POST edits` | Takes a JSON list of [`Edit`]s. The header `Edit-Count` says how many all pages have sent |
 //! | `GET image.png`, `image.exr` | The picture as a file |
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
@@ -25,13 +26,20 @@ use super::inbox::{Edit, Message};
 use super::snapshot::{Snapshot, Snapshots};
 
 const DEFAULT_PORT: u16 = 7878;
-/// A page that is gone without a word, as behind a dead tunnel, stops counting as open after this long.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+/// A page gets an answer this often, so that it can tell an idle gpurt from one that is suspended or out of reach.
+const HEARTBEAT: Duration = Duration::from_secs(1);
 const LONGEST_BODY: usize = 64 << 10;
 
-const PAGE: &str = include_str!("page/index.html");
-const STYLE: &str = include_str!("page/view.css");
-const SCRIPT: &str = include_str!("page/view.js");
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+/// The path, media type and text of each of the page's files.
+const FILES: [(&str, &str, &str); 6] = [
+    ("", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("view.css", "text/css; charset=utf-8", include_str!("page/view.css")),
+    ("view.js", JAVASCRIPT, include_str!("page/view.js")),
+    ("connection.js", JAVASCRIPT, include_str!("page/connection.js")),
+    ("controls.js", JAVASCRIPT, include_str!("page/controls.js")),
+    ("gestures.js", JAVASCRIPT, include_str!("page/gestures.js")),
+];
 
 /// On every answer. The page may reach nothing but this server, and nothing may frame it or learn its address.
 const POLICIES: [(HeaderName, &str); 4] = [
@@ -51,6 +59,7 @@ struct Server {
     token: String,
     messages: Sender<Message>,
     snapshots: Snapshots,
+    edit_count: AtomicU64,
 }
 
 impl Listener {
@@ -78,7 +87,7 @@ impl Listener {
             let socket = runtime.block_on(async { tokio::net::TcpListener::from_std(self.socket) })?;
             // Nagle's algorithm would hold back the end of each frame.
             let socket = socket.tap_io(|stream| _ = stream.set_nodelay(true));
-            let service = handle.with_state(Arc::new(Server { token, messages, snapshots }));
+            let service = handle.with_state(Arc::new(Server { token, messages, snapshots, edit_count: 0.into() }));
             std::thread::Builder::new().spawn(move || runtime.block_on(axum::serve(socket, service).into_future()))?;
             Ok(address)
         };
@@ -104,9 +113,9 @@ impl Server {
         }
         match (head.method, segments.next()) {
             (Method::GET, None) => Redirect::temporary(&format!("/{}/", self.token)).into_response(),
-            (Method::GET, Some("")) => content("text/html; charset=utf-8", PAGE.into()),
-            (Method::GET, Some("view.css")) => content("text/css; charset=utf-8", STYLE.into()),
-            (Method::GET, Some("view.js")) => content("text/javascript; charset=utf-8", SCRIPT.into()),
+            (Method::GET, Some(path)) if let Some(&(_, kind, text)) = FILES.iter().find(|file| file.0 == path) => {
+                content(kind, text.into())
+            }
             (Method::GET, Some("frame")) => self.frame(head.uri.query().and_then(|seen| seen.parse().ok())).await,
             (Method::GET, Some("image.png")) => self.encode("image/png", |it| it.file(Format::Png)).await,
             (Method::GET, Some("image.exr")) => self.encode("image/x-exr", |it| it.file(Format::Exr)).await,
@@ -128,10 +137,11 @@ impl Server {
         let mut snapshots = self.snapshots.subscribe();
         _ = self.messages.send(Message::Visit);
         let is_new = snapshots.wait_for(|snapshot| snapshot.number != 0 && Some(snapshot.number) != seen);
-        if tokio::time::timeout(LONGEST_WAIT, is_new).await.is_err() {
+        let has_news = tokio::time::timeout(HEARTBEAT, is_new).await.is_ok();
+        _ = self.messages.send(Message::Visit);
+        if !has_news {
             return StatusCode::NO_CONTENT.into_response();
         }
-        _ = self.messages.send(Message::Visit);
         self.encode("application/octet-stream", Snapshot::frame).await
     }
 
@@ -148,8 +158,11 @@ impl Server {
     fn edit(&self, json: &[u8]) -> Response {
         match serde_json::from_slice::<Vec<Edit>>(json) {
             Ok(edits) => {
+                // One thread serves all pages, so the edits reach the channel in the order of this count.
+                let added = edits.len() as u64;
+                let count = self.edit_count.fetch_add(added, Ordering::Relaxed) + added;
                 edits.into_iter().for_each(|edit| _ = self.messages.send(Message::Edit(edit)));
-                StatusCode::NO_CONTENT.into_response()
+                (StatusCode::NO_CONTENT, [("edit-count", count.to_string())]).into_response()
             }
             Err(error) => text(StatusCode::BAD_REQUEST, &error.to_string()),
         }

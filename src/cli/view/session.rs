@@ -3,21 +3,30 @@
 use std::mem::take;
 use std::sync::Arc;
 
+use gpurt::glam::DVec3;
 use gpurt::scene::{Camera, Integrator, Loaded, Model, Scene, Settings};
 use gpurt::{Backend, Device, Error, Pass, Region, Renderer, Result, Sources};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::controls::{self, named};
+use super::export::Exporter;
 use super::inbox::{Edit, Inbox};
-use super::refiner::Refiner;
+use super::refiner::{Refiner, thumbnail};
 use super::snapshot::{Picture, Snapshot};
-use super::{Args, camera};
+use super::{Args, camera, reload};
 use crate::cli::console;
 use crate::cli::device_args::BACKENDS;
 use crate::cli::scene_args::{INTEGRATORS, TONEMAPS};
 
+/// Enough to find the median of an image's depths.
+const DEPTH_PROBES: u32 = 1024;
+
 pub struct Session<'a> {
     args: &'a Args,
     inbox: Inbox,
+    /// How many edits have been carried out or refused. It tells a page whether a frame reflects its own.
+    edit_count: u64,
+    exporter: Exporter,
     /// As the files and flags give it. The renderer has the camera and settings that the user has chosen since.
     loaded: Loaded,
     device: Device,
@@ -29,6 +38,8 @@ pub struct Session<'a> {
     mistake: Option<Error>,
     /// Why the last edit or render failed. It stands until the next edit or reload.
     failure: Option<Error>,
+    /// Those that the last reload added, as for a deleted texture. They stand as long as a failure.
+    new_warnings: Vec<String>,
 }
 
 impl<'a> Session<'a> {
@@ -45,6 +56,8 @@ impl<'a> Session<'a> {
         Ok(Self {
             args,
             inbox,
+            edit_count: 0,
+            exporter: Exporter::new(args),
             loaded,
             device,
             renderer,
@@ -53,6 +66,7 @@ impl<'a> Session<'a> {
             picture: None,
             mistake: None,
             failure: None,
+            new_warnings: Vec::new(),
         })
     }
 
@@ -68,12 +82,16 @@ impl<'a> Session<'a> {
     }
 
     fn follow_news(&mut self) {
+        // A failed render is tried again, or its notice would go while its cause stays.
         self.failure = None;
+        self.refiner.retry();
+        self.new_warnings.clear();
         if take(&mut self.inbox.files_changed) {
             self.mistake = self.reload().inspect_err(|error| console::error(error)).err();
         }
         for edit in take(&mut self.inbox.edits) {
             self.failure = self.apply(edit).err().or(self.failure.take());
+            self.edit_count += 1;
         }
         // The preview comes before any further edit, or a steady drag would never be shown.
         if self.refiner.is_fresh() { self.refine() } else { self.publish(None) }
@@ -97,20 +115,25 @@ impl<'a> Session<'a> {
     fn apply(&mut self, edit: Edit) -> Result<()> {
         let (now, mut settings) = (self.renderer.camera().clone(), self.renderer.settings().clone());
         match edit {
-            Edit::Orbit(drag) => self.aim(camera::orbit(&now, drag)),
+            Edit::Orbit(drag) => {
+                // Staging stands a bare model upright.
+                let vertical = if Model::recognizes(&self.args.scene) { DVec3::Y } else { camera::vertical(&now) };
+                self.aim(camera::orbit(&now, vertical, drag));
+            }
             Edit::Pan(drag) => self.aim(camera::pan(&now, drag)),
             Edit::Zoom(factor) => self.aim(camera::zoom(&now, factor)),
             Edit::Aperture(aperture) => self.aim(camera::with_aperture(&now, aperture)),
             Edit::Reset => self.aim(self.loaded.scene.camera.clone()),
             Edit::Focus(point) => {
                 if let Some(depth) = self.depth_at(point)? {
-                    self.aim(camera::focus(&now, depth));
+                    let median_depth = self.median_depth()?.unwrap_or(depth);
+                    self.aim(camera::focus(&now, depth, median_depth));
                 }
             }
             Edit::Backend(name) => self.rebuild(named(BACKENDS, &name)?, settings.integrator)?,
             Edit::Integrator(name) => self.rebuild(self.device.info().backend, named(INTEGRATORS, &name)?)?,
             Edit::Pass(name) => {
-                self.pass = named(&passes(), &name)?;
+                self.pass = named(&controls::passes(), &name)?;
                 self.refiner.restart();
             }
             Edit::Tonemap(name) => {
@@ -141,10 +164,18 @@ impl<'a> Session<'a> {
         Ok((depth > 0.0).then_some(depth.into()))
     }
 
+    /// Of the surfaces in view.
+    fn median_depth(&mut self) -> Result<Option<f64>> {
+        let image = thumbnail(&mut self.renderer, Some(Pass::Depth), DEPTH_PROBES)?;
+        let mut depths = Vec::from_iter(image.pixels.iter().map(|pixel| pixel[0]).filter(|&depth| depth > 0.0));
+        depths.sort_by(f32::total_cmp);
+        Ok(depths.get(depths.len() / 2).map(|&depth| depth.into()))
+    }
+
     fn rebuild(&mut self, backend: Backend, integrator: Integrator) -> Result<()> {
         self.publish(Some("Preparing"));
         let is_open = backend == self.device.info().backend;
-        let device = if is_open { self.device.clone() } else { self.args.device.open(backend)? };
+        let device = if is_open { self.device.clone() } else { self.args.device.open_any_adapter(backend)? };
         let (camera, settings) = (self.renderer.camera().clone(), self.renderer.settings().clone());
         self.renderer = prepare(&device, &mut self.loaded.scene, camera, Settings { integrator, ..settings })?;
         self.device = device;
@@ -152,21 +183,14 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// The user's choices stay, except where the files now say something new.
     fn reload(&mut self) -> Result<()> {
         self.publish(Some("Loading"));
         let mut loaded = load(self.args, &mut self.inbox)?;
-        let (old, new, chosen) = (&self.loaded.scene, &loaded.scene, self.renderer.settings());
-        let mut settings = new.settings.clone();
-        keep(&mut settings.integrator, &old.settings.integrator, chosen.integrator);
-        keep(&mut settings.look.exposure, &old.settings.look.exposure, chosen.look.exposure);
-        keep(&mut settings.look.tonemap, &old.settings.look.tonemap, chosen.look.tonemap);
-        // A bare model is framed anew whenever its shape changes, which is no wish to move the camera.
-        let holds_view = Model::recognizes(&self.args.scene) && *self.renderer.camera() != old.camera;
-        let mut camera = if holds_view { &old.camera } else { &new.camera }.clone();
-        keep(&mut camera, &old.camera, self.renderer.camera().clone());
-
+        let (old, new, is_model) = (&self.loaded.scene, &loaded.scene, Model::recognizes(&self.args.scene));
+        let settings = reload::settings(&old.settings, &new.settings, self.renderer.settings());
+        let camera = reload::camera(&old.camera, &new.camera, self.renderer.camera(), is_model);
         self.renderer = prepare(&self.device, &mut loaded.scene, camera, settings)?;
+        self.new_warnings.extend(loaded.warnings.iter().filter(|it| !self.loaded.warnings.contains(it)).cloned());
         self.loaded = loaded;
         self.refiner.restart();
         Ok(())
@@ -174,26 +198,23 @@ impl<'a> Session<'a> {
 
     /// `busy` names a long task that is about to start.
     fn publish(&self, busy: Option<&str>) {
-        let (camera, settings, device) = (self.renderer.camera(), self.renderer.settings(), self.device.info());
-        let backends = Vec::from_iter(BACKENDS.iter().copied().filter(|&(_, backend)| is_offered(backend)));
+        let (renderer, settings, scene) = (&self.renderer, self.renderer.settings(), &self.loaded.scene);
         let status = json!({
             "scene": self.args.scene.file_name().unwrap_or_default().to_string_lossy(),
-            "device": console::describe(device),
+            "is_model": Model::recognizes(&self.args.scene),
+            "device": console::describe(self.device.info()),
             "width": settings.width,
             "height": settings.height,
             "samples": settings.samples,
-            "camera": camera::to_toml(camera),
-            "controls": {
-                "backend": choice(&backends, device.backend),
-                "integrator": choice(INTEGRATORS, settings.integrator),
-                "pass": choice(&passes(), self.pass),
-                "tonemap": choice(TONEMAPS, settings.look.tonemap),
-                "exposure": { "value": settings.look.exposure },
-                "aperture": { "value": camera::aperture(camera) },
-            },
+            "toml": self.exporter.toml(renderer.camera(), settings, &scene.settings, self.pass),
+            "command": self.exporter.command(renderer.camera(), settings, &self.device, self.pass),
+            "controls": controls::describe(renderer, self.pass, scene),
+            "edit_count": self.edit_count,
             "busy": busy,
             "errors": Vec::from_iter(self.mistake.iter().chain(&self.failure).map(Error::to_string)),
+            "is_outdated": self.mistake.is_some(),
             "warnings": self.loaded.warnings,
+            "new_warnings": self.new_warnings,
         });
         self.inbox.snapshots.send_modify(|last| {
             *last = Snapshot { number: last.number + 1, status, picture: self.picture.clone(), look: settings.look };
@@ -215,36 +236,4 @@ fn prepare(device: &Device, scene: &mut Scene, camera: Camera, settings: Setting
     let mut renderer = renderer?;
     renderer.set_camera(camera)?;
     Ok(renderer)
-}
-
-/// Puts the user's choice in place of a value that was just loaded, unless that differs from the one loaded before.
-fn keep<T: PartialEq>(value: &mut T, before: &T, chosen: T) {
-    if value == before {
-        *value = chosen;
-    }
-}
-
-/// Whether this system could have it. To find out whether it does would load every driver.
-fn is_offered(backend: Backend) -> bool {
-    match backend {
-        Backend::Auto => false,
-        Backend::Metal => cfg!(target_vendor = "apple"),
-        Backend::Dx12 => cfg!(windows),
-        Backend::Vulkan | Backend::Gl => !cfg!(target_vendor = "apple"),
-        Backend::Cpu => true,
-    }
-}
-
-fn passes() -> Vec<(&'static str, Option<Pass>)> {
-    std::iter::once(("image", None)).chain(Pass::ALL.map(|pass| (pass.name(), Some(pass)))).collect()
-}
-
-fn named<T: Copy>(options: &[(&str, T)], name: &str) -> Result<T> {
-    let found = options.iter().find(|(known, _)| *known == name);
-    found.map(|&(_, value)| value).ok_or_else(|| Error::Invalid(format!("there is no choice `{name}`")))
-}
-
-fn choice<T: PartialEq>(options: &[(&str, T)], chosen: T) -> Value {
-    let value = options.iter().find(|(_, value)| *value == chosen).map(|(name, _)| name);
-    json!({ "value": value, "options": Vec::from_iter(options.iter().map(|(name, _)| name)) })
 }

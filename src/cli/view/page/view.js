@@ -1,52 +1,33 @@
-// The server holds all of the view's state. This page shows its frames, and sends it edits.
+// Shows the latest frame and how far it can be trusted, and copies or saves it.
+
+import { connection, followFrames, isAwaiting, pause, reportFailure, request } from "./connection.js";
+import { listenToControls, showControls } from "./controls.js";
+import { listenToGestures } from "./gestures.js";
 
 const $ = (id) => document.getElementById(id);
-const [stage, canvas] = [$("stage"), $("canvas")];
-const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+const canvas = $("canvas");
 
-/** A press that moves fewer CSS pixels is a click. */
-const CLICK_SLOP = 4;
-/** The zoom, in doublings, for each of `WheelEvent.deltaMode`'s units: a pixel, a line and a page. */
-const WHEEL_DOUBLINGS = [0.002, 0.06, 1];
+const PHASES = { preview: "Preview", refining: "Refining", converged: "Converged" };
+const OUTDATED = "The picture is of the last version that loaded. Fix or restore the file, and it reloads by itself.";
+const INCOMPLETE = "The picture was made in spite of this. Fix or restore the file, and it reloads by itself.";
+const LOST_EDIT = "A change was made while gpurt did not answer. The controls show what is in force.";
 
-/** The heading of the frame that is on show. */
-let shown = { number: 0 };
+/** The frame that is on show: its `view`, its `picture` and that picture's `file`. */
+let shown = {};
 
-// Frames
-
-async function followFrames() {
-  for (;;) {
-    try {
-      const response = await fetch(`frame?${shown.number}`);
-      if (!response.ok) throw new Error(await response.text());
-      if (response.status === 200) await show(new Uint8Array(await response.arrayBuffer()));
-    } catch (error) {
-      shown.number = 0;
-      showState("Disconnected", [`No frames from gpurt: ${error.message}`]);
-      await pause(1000);
-    }
-    // A browser has few connections for each server, so a tab in the background gives its own up when it can.
-    while (document.hidden && shown.picture?.phase === "converged") await pause(250);
-  }
-}
-
-/** A frame is a line of JSON, then an image file. */
-async function show(frame) {
-  const end = frame.indexOf("\n".charCodeAt(0));
-  const heading = JSON.parse(new TextDecoder().decode(frame.subarray(0, end)));
-  if (heading.picture) {
-    const bitmap = await createImageBitmap(new Blob([frame.subarray(end + 1)]), { colorSpaceConversion: "none" });
+async function showFrame({ view, picture }, file) {
+  if (picture) {
+    const bitmap = await createImageBitmap(file, { colorSpaceConversion: "none" });
     [canvas.width, canvas.height] = [bitmap.width, bitmap.height];
     canvas.getContext("2d").drawImage(bitmap, 0, 0);
     bitmap.close();
-    showPicture(heading);
+    showPicture(view, picture);
   }
-  showView(heading);
-  shown = heading;
+  showView(view);
+  shown = { view, picture, file };
 }
 
-function showPicture({ view, picture }) {
-  const { phase, samples, frame_seconds, paths_per_second } = picture;
+function showPicture(view, { phase, samples, frame_seconds, paths_per_second }) {
   const brief = (value, options) => value.toLocaleString("en", { maximumSignificantDigits: 3, ...options });
   canvas.style.setProperty("--aspect", view.width / view.height);
   write("size", `${canvas.width} × ${canvas.height}`);
@@ -54,34 +35,40 @@ function showPicture({ view, picture }) {
   write("frame", frame_seconds < 1 ? `${brief(1000 * frame_seconds)} ms` : `${brief(frame_seconds)} s`);
   write("rate", brief(paths_per_second, { notation: "compact" }));
   $("progress").value = phase === "converged" ? 1 : samples / view.samples;
-  $("png").disabled = $("exr").disabled = phase === "preview";
 }
 
-function showView({ view, picture }) {
-  const phases = { preview: "Preview", refining: "Refining", converged: "Converged" };
-  showState(view.busy ?? (view.errors.length ? "Error" : phases[picture?.phase]), view.errors);
+function showView(view) {
   document.title = `${view.scene} – gpurt`;
-  write("scene", view.scene);
-  write("device", view.device);
+  for (const id of ["scene", "device", "toml", "command"]) write(id, view[id]);
   write("warnings", view.warnings.join("\n"));
-  write("toml", view.camera);
-
-  for (const [name, { value, options }] of Object.entries(view.controls)) {
-    const control = $(name);
-    if (options && !control.length) control.append(...options.map((option) => new Option(option)));
-    // A frame that left before an edit arrived must not undo it. An edit that failed must be undone.
-    const isNews = value !== shown.view?.controls[name].value || view.errors.length;
-    if (isNews && !control.matches(":active")) control.value = value;
-  }
-  const { exposure, pass } = view.controls;
-  write("stops", exposure.value.toLocaleString("en", { signDisplay: "exceptZero", maximumFractionDigits: 1 }));
-  $("exposure").disabled = $("tonemap").disabled = pass.value !== "image";
+  // A bare model has no scene file to paste tables in.
+  $("copy").hidden = view.is_model;
+  if (view.is_model) showText($("command"));
 }
 
-function showState(state, errors) {
+/** Shows all that depends on the connection as well as on the frame. */
+function showStatus() {
+  const [{ view, picture }, { trouble, lostEdit }] = [shown, connection];
+  const [state, ...notice] = status();
   document.body.dataset.state = state;
-  write("state", state ?? "");
-  write("errors", errors.join("\n\n"));
+  write("state", state);
+  write("errors", notice.join("\n\n"));
+  write("lost", lostEdit ? LOST_EDIT : "");
+  // A frame that left before an edit arrived must not undo it.
+  if (view && !isAwaiting(view)) showControls(view.controls);
+  $("exr").disabled = !picture || picture.phase === "preview" || Boolean(trouble);
+  $("png").disabled = $("exr").disabled && !isPngAtHand();
+}
+
+/** A word for the state, then the paragraphs of any notice. */
+function status() {
+  const { view, picture } = shown;
+  if (connection.trouble) return ["Disconnected", connection.trouble];
+  if (!view) return ["Starting"];
+  if (view.errors.length) return [view.busy ?? "Error", ...view.errors, ...(view.is_outdated ? [OUTDATED] : [])];
+  if (view.busy) return [view.busy];
+  if (view.new_warnings.length) return ["Warning", ...view.new_warnings, INCOMPLETE];
+  return [isAwaiting(view) && picture?.phase !== "preview" ? "Updating" : (PHASES[picture?.phase] ?? "Starting")];
 }
 
 /** Leaves text alone that has not changed, so that a selection in it survives. */
@@ -89,90 +76,42 @@ function write(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
-// Edits
-
-const unsent = [];
-let sending = false;
-
-/** One request is under way at a time, which keeps edits in order. */
-async function send(edit) {
-  unsent.push(edit);
-  if (sending) return;
-  sending = true;
-  while (unsent.length) {
-    // `followFrames` reports a lost connection.
-    await fetch("edits", { method: "POST", body: JSON.stringify(unsent.splice(0, 256)) }).catch(() => {});
-  }
-  sending = false;
+/** The panel has room for one of the texts that can be copied. */
+function showText(source) {
+  for (const text of [$("toml"), $("command")]) text.hidden = text !== source;
 }
 
-for (const select of document.querySelectorAll("select")) {
-  select.onchange = () => send({ [select.id]: select.value });
-}
-for (const slider of document.querySelectorAll("input")) {
-  slider.oninput = () => send({ [slider.id]: slider.valueAsNumber });
-}
-$("reset").onclick = () => send("reset");
-
-$("copy").onclick = async () => {
-  getSelection().selectAllChildren($("toml"));
-  await navigator.clipboard.writeText($("toml").textContent);
+/** The text stays selected, for the user to copy, if the browser refuses. */
+async function copy(button, source) {
+  showText(source);
+  getSelection().selectAllChildren(source);
+  await navigator.clipboard.writeText(source.textContent);
   getSelection().empty();
-  write("copy", "Copied");
+  write(button.id, "Copied");
   await pause(1200);
-  write("copy", "Copy as TOML");
-};
-
-for (const format of ["png", "exr"]) {
-  $(format).onclick = () => {
-    const { scene, controls } = shown.view;
-    const parts = [scene.replace(/\.[^.]*$/, ""), controls.pass.value !== "image" && controls.pass.value, format];
-    const download = parts.filter(Boolean).join(".");
-    Object.assign(document.createElement("a"), { href: `image.${format}`, download }).click();
-  };
+  write(button.id, button.dataset.label);
 }
 
-// Gestures
-
-/** The pointer's last place, and whether it has left the place where it was pressed. */
-let press = null;
-
-stage.onpointerdown = (event) => {
-  if (event.target === $("errors") || !event.isPrimary) return;
-  event.preventDefault();
-  stage.setPointerCapture(event.pointerId);
-  press = { x: event.clientX, y: event.clientY, dragged: false };
-};
-
-stage.onpointermove = (event) => {
-  if (!press || !event.isPrimary) return;
-  const drag = [event.clientX - press.x, event.clientY - press.y];
-  if (!press.dragged && Math.hypot(...drag) < CLICK_SLOP) return;
-  press = { x: event.clientX, y: event.clientY, dragged: true };
-  const gesture = event.shiftKey || event.buttons !== 1 ? "pan" : "orbit";
-  send({ [gesture]: drag.map((pixels) => pixels / canvas.clientHeight) });
-};
-
-stage.onpointerup = (event) => {
-  if (press && !press.dragged && event.button === 0) focusOn(event);
-};
-
-stage.onlostpointercapture = () => (press = null);
-stage.oncontextmenu = (event) => event.target === $("errors");
-
-stage.onwheel = (event) => {
-  if (event.target === $("errors")) return;
-  event.preventDefault();
-  send({ zoom: 2 ** (event.deltaY * WHEEL_DOUBLINGS[event.deltaMode]) });
-};
-
-function focusOn({ clientX, clientY }) {
-  const [image, frame] = [canvas.getBoundingClientRect(), stage.getBoundingClientRect()];
-  const point = [(clientX - image.left) / image.width, (clientY - image.top) / image.height];
-  if (!point.every((share) => share >= 0 && share < 1)) return;
-  send({ focus: point });
-  Object.assign($("ring").style, { left: `${clientX - frame.left}px`, top: `${clientY - frame.top}px` });
-  $("ring").animate({ opacity: [1, 0], scale: [1.4, 0.6] }, { duration: 500, easing: "ease-out" });
+/** The last frame is the very PNG that gpurt would send again. */
+function isPngAtHand() {
+  return shown.picture?.phase === "converged";
 }
 
-followFrames();
+async function save(format) {
+  const { scene, controls } = shown.view;
+  const parts = [scene.replace(/\.[^.]*$/, ""), controls.pass.value !== "image" && controls.pass.value, format];
+  const file = format === "png" && isPngAtHand() ? shown.file : new Blob([(await request(`image.${format}`)).bytes]);
+  const href = URL.createObjectURL(file);
+  Object.assign(document.createElement("a"), { href, download: parts.filter(Boolean).join(".") }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+for (const [button, source] of [[$("copy"), $("toml")], [$("copy-command"), $("command")]]) {
+  button.dataset.label = button.textContent;
+  button.onclick = () => copy(button, source);
+}
+for (const format of ["png", "exr"]) $(format).onclick = () => save(format).catch(reportFailure);
+listenToControls();
+listenToGestures();
+connection.onchange = showStatus;
+followFrames(showFrame);
