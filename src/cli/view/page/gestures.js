@@ -36,13 +36,13 @@ export function listenToGestures() {
   stage.onpointermove = move;
   stage.onpointerup = release;
   stage.onlostpointercapture = (event) => pointers.delete(event.pointerId);
-  stage.oncontextmenu = (event) => event.preventDefault();
+  // Cancelling `pointerdown` instead would make Firefox drop a second finger.
+  stage.onmousedown = stage.oncontextmenu = (event) => event.preventDefault();
   stage.onwheel = scroll;
   canvas.onkeydown = type;
 }
 
 function press(event) {
-  event.preventDefault();
   canvas.focus({ preventScroll: true, focusVisible: false });
   stage.setPointerCapture(event.pointerId);
   pointers.set(event.pointerId, [event.clientX, event.clientY]);

@@ -65,6 +65,10 @@ fn the_keyboard_moves_the_camera() {
     assert_near(arm(&press(&['+'])), arm(&start) / 2_f64.powf(0.25), 1e-4);
     assert_near(arm(&press(&['-'])), arm(&start), 1e-4);
     assert!((press(&[key::ENTER]).look_at.z - 1.0).abs() < 0.05, "the ball's front is at z = 1");
+
+    page.browser.press(&[key::TAB]);
+    page.after(|browser| browser.drag("canvas", 0, [80, 0]));
+    assert_eq!(page.browser.evaluate("document.activeElement.id"), "canvas", "the mouse reaches it too");
 }
 
 fn two_fingers_zoom_and_pan() {
