@@ -269,7 +269,7 @@ fn no_surface_makes_light() {
         }
         // Some of these scenes have fireflies. More samples thin those out, and leave a gain or an explosion as it is.
         let furnace = |samples| Some(Furnace::of(&CPU, &scene, samples).unwrap()).filter(Furnace::makes_light);
-        failures.extend(furnace(SETTLED_SAMPLES).inspect(|f| println!("FIREFLY {seed} {f:?}")).and_then(|_| furnace(16 * SETTLED_SAMPLES)).map(|it| (seed, it)));
+        failures.extend(furnace(SETTLED_SAMPLES).and_then(|_| furnace(16 * SETTLED_SAMPLES)).map(|it| (seed, it)));
     }
     assert!(failures.is_empty(), "{failures:?}");
 }
