@@ -7,6 +7,7 @@ mod console;
 mod device_args;
 mod devices;
 mod diagnosis;
+mod flags;
 mod interrupt;
 mod merge;
 mod output_args;

@@ -26,6 +26,27 @@ pub struct Case {
 }
 
 impl Case {
+    /// What a report or a JUnit file says until the run ends, and so for good if the run is killed.
+    pub const UNFINISHED: &str = "The run was stopped, or has not ended yet";
+
+    /// An error that ended the whole run.
+    pub fn of_error(error: impl ToString) -> Self {
+        Self {
+            name: "gpurt compare".into(),
+            reference: String::new(),
+            candidate: String::new(),
+            pass: false,
+            seconds: 0.0,
+            comparison: None,
+            error: Some(error.to_string()),
+        }
+    }
+
+    /// What was compared with what. Empty for an error of the whole run.
+    pub(super) fn sources(&self) -> String {
+        if self.candidate.is_empty() { String::new() } else { format!("{} against {}", self.candidate, self.reference) }
+    }
+
     /// The verdict, or "error".
     pub fn outcome(&self) -> String {
         self.comparison.as_ref().map_or("error".into(), |comparison| comparison.verdict.to_string())
@@ -57,7 +78,7 @@ pub fn junit(cases: &[Case]) -> String {
 fn junit_case(case: &Case) -> String {
     let (name, class, seconds) = (escape(&case.name), escape(&case.candidate), case.seconds);
     let (outcome, details) = (case.outcome(), escape(&case.details().join("\n")));
-    let message = escape(&format!("{outcome}: {} against {}", case.candidate, case.reference));
+    let message = escape(&format!("{outcome}: {}", case.error.clone().unwrap_or_else(|| case.sources())));
     let body = match (case.pass, &case.error) {
         (true, _) => format!("<system-out>{message}\n{details}</system-out>"),
         (false, None) => format!(r#"<failure type="{outcome}" message="{message}">{details}</failure>"#),

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use flip_rs::{DEFAULT_PPD, RgbImage, ldr_flip};
+use glam::Vec4;
 use serde::Serialize;
 
 use crate::image::{Image, Look};
@@ -41,6 +42,23 @@ pub(super) fn position(image: &Image, index: usize) -> (u32, u32) {
     ((index % image.width as usize) as u32, (index / image.width as usize) as u32)
 }
 
+/// Undoes [`position`].
+pub(super) fn index(image: &Image, x: u32, y: u32) -> usize {
+    y as usize * image.width as usize + x as usize
+}
+
+/// The pixels up to `reach` from one along each axis, itself among them.
+pub(super) fn around(image: &Image, x: u32, y: u32, reach: u32) -> impl Iterator<Item = (u32, u32)> + use<> {
+    let near = |at: u32, size: u32| at.saturating_sub(reach)..size.min(at + reach + 1);
+    let columns = near(x, image.width);
+    near(y, image.height).flat_map(move |y| columns.clone().map(move |x| (x, y)))
+}
+
+/// The largest magnitude among a pixel's colours.
+pub(super) fn peak(pixel: Vec4) -> f32 {
+    pixel.truncate().abs().max_element()
+}
+
 pub(super) fn same_bits(one: [f32; 4], other: [f32; 4]) -> bool {
     one.map(f32::to_bits) == other.map(f32::to_bits)
 }
@@ -72,10 +90,9 @@ pub(super) fn psnr_and_flip(reference: &Image, candidate: &Image, look: &Look) -
 }
 
 /// Says how a channel's sum changed, as in "red is 1.00% higher".
-pub(super) fn describe_shift(channel: usize, change: f64, before: f64) -> String {
-    let name = ["red", "green", "blue", "alpha"][channel];
+pub(super) fn describe_shift(channel: &str, change: f64, before: f64) -> String {
     if before == 0.0 {
-        return format!("{name} is no longer 0");
+        return format!("{channel} is no longer 0");
     }
-    format!("{name} is {:.2}% {}", 100.0 * change.abs() / before, if change > 0.0 { "higher" } else { "lower" })
+    format!("{channel} is {:.2}% {}", 100.0 * change.abs() / before, if change > 0.0 { "higher" } else { "lower" })
 }

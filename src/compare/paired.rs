@@ -9,7 +9,9 @@ use std::iter::Sum;
 
 use glam::{DVec4, UVec4, Vec3, Vec4};
 
-use super::measure::describe_shift;
+use super::Faults;
+use super::layer::Meaning;
+use super::measure::{around, describe_shift, peak};
 use super::tiles::{self, Tiles};
 use crate::image::Image;
 
@@ -23,7 +25,7 @@ const SIGNIFICANCE: f64 = 1e-4;
 const TESTS_PER_REGION: usize = 5;
 
 /// What is wrong with the candidate. Both images are finite, and of one size.
-pub(super) fn faults(reference: &Image, candidate: &Image) -> Vec<String> {
+pub(super) fn faults(reference: &Image, candidate: &Image) -> Faults {
     // In the dark, rounding goes by the light nearby and not by the pixel's own.
     let brightness: f64 = reference.pixels.iter().map(|&pixel| f64::from(peak(pixel.into()))).sum();
     let dark = (0.01 * brightness / reference.pixels.len() as f64) as f32;
@@ -32,15 +34,18 @@ pub(super) fn faults(reference: &Image, candidate: &Image) -> Vec<String> {
 
     if whole.pixels < tiles::SIDE.pow(2) {
         let moved = whole.up + whole.down != UVec4::ZERO;
-        return Vec::from_iter(moved.then(|| "the image differs beyond rounding, and is too small to test".into()));
+        let reason = moved.then(|| "the image differs beyond rounding, and is too small to test".into());
+        return Faults::everywhere(reference, Vec::from_iter(reason));
     }
 
     let needed = (((tiles.each().len() + 1) * TESTS_PER_REGION) as f64 / SIGNIFICANCE).ln();
-    let mut faults: Vec<String> = whole.findings(needed).map(|found| format!("in the whole image, {found}")).collect();
+    let overall = whole.findings(needed).map(|found| format!("in the whole image, {found}"));
+    let mut faults = Faults::everywhere(reference, overall.collect());
     let failing = || tiles.each().filter(|(_, tile)| tile.surprise() > needed);
     if let Some((tile, worst)) = failing().max_by(|(_, one), (_, other)| one.surprise().total_cmp(&other.surprise())) {
         let findings = worst.findings(needed).collect::<Vec<_>>().join("; ");
-        faults.push(format!("{} of {} tiles fail; in {tile}, {findings}", failing().count(), tiles.each().len()));
+        let reason = format!("{} of {} tiles fail; in {tile}, {findings}", failing().count(), tiles.each().len());
+        faults.add(reason, failing().flat_map(|(tile, _)| tile.indices(reference)));
     }
     faults
 }
@@ -97,7 +102,8 @@ impl Evidence {
 
     fn findings(&self, needed: f64) -> impl Iterator<Item = String> {
         let biased = (0..4).filter(|&channel| self.bias_surprise(channel) > needed);
-        let shifts = Vec::from_iter(biased.map(|it| describe_shift(it, self.change[it], self.reference[it])));
+        let shift = |it: usize| describe_shift(Meaning::Color.channels()[it], self.change[it], self.reference[it]);
+        let shifts = Vec::from_iter(biased.map(shift));
         let strays = format!("{} of {} pixels differ by more than noise explains", self.strays, self.pixels);
         let bias = (!shifts.is_empty()).then(|| shifts.join(", "));
         bias.into_iter().chain((self.stray_surprise() > needed).then_some(strays))
@@ -117,19 +123,12 @@ impl Sum for Evidence {
     }
 }
 
-fn peak(pixel: Vec4) -> f32 {
-    pixel.truncate().abs().max_element()
-}
-
 /// The median distance from a pixel to its neighbours: the noise there, whether or not an edge passes.
 fn grain(image: &Image, x: u32, y: u32) -> f32 {
-    let near = |at: u32, size: u32| at.saturating_sub(1)..size.min(at + 2);
     let (mut distances, mut count) = ([0.0; 9], 0);
-    for row in near(y, image.height) {
-        for column in near(x, image.width) {
-            distances[count] = peak(Vec4::from(image.pixel(column, row)) - Vec4::from(image.pixel(x, y)));
-            count += 1;
-        }
+    for (column, row) in around(image, x, y, 1) {
+        distances[count] = peak(Vec4::from(image.pixel(column, row)) - Vec4::from(image.pixel(x, y)));
+        count += 1;
     }
     *distances[..count].select_nth_unstable_by(count / 2, f32::total_cmp).1
 }

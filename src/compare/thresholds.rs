@@ -1,20 +1,23 @@
 //! Judges images whose origin is unknown.
 
-use glam::{DVec4, UVec2, Vec4};
+use glam::{DVec4, UVec3, Vec4};
 use serde::Serialize;
 
-use super::measure::describe_shift;
+use super::layer::Meaning;
+use super::measure::{around, describe_shift, index};
 use super::tiles::Tiles;
-use crate::image::{Image, Look};
+use super::{Faults, scale};
+use crate::image::Image;
 
 /// How far two images may differ and still be equivalent. Shares run from 0 to 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Thresholds {
-    /// A pixel that is off by more sRGB levels of 255 is an outlier. Pixels above white are scaled down to it first.
+    /// A pixel that is off by more sRGB levels of 255 is an outlier. A dim image is brightened first, and pixels
+    /// above white are scaled down to it.
     pub tolerance: u8,
     /// The share of the image that may be outliers.
     pub max_outliers: f64,
-    /// The share of any 8x8 tile that may be outliers.
+    /// The share of any 8x8 tile that may be outliers. Those that are far off and touch count three times.
     pub max_tile_outliers: f64,
     /// The share by which the mean of a channel may differ, in linear light.
     pub max_bias: f64,
@@ -26,44 +29,72 @@ impl Default for Thresholds {
     }
 }
 
+/// A pixel is far off at this many times the tolerance.
+const FAR: u8 = 8;
+/// A path that takes another turn changes one pixel. So far-off pixels that touch each count as this many outliers of
+/// their tile, and three fail it by default.
+const PATCH_WEIGHT: u32 = 3;
+
 impl Thresholds {
     /// What is wrong with the candidate. Both images are finite, and of one size.
-    pub(super) fn faults(&self, reference: &Image, candidate: &Image) -> Vec<String> {
-        let levels = Look::default().levels();
-        let is_outlier = |x, y| {
-            let [old, new] = [reference, candidate].map(|image| Vec4::from(image.pixel(x, y)));
-            let white = old.max(new).max_element().max(1.0);
-            let mut colors = levels(old.truncate() / white).into_iter().zip(levels(new.truncate() / white));
-            colors.any(|(old, new)| old.abs_diff(new) > self.tolerance)
-                || ((old.w - new.w).abs() * 255.0).round() > f32::from(self.tolerance)
-        };
-        // Outliers in x, and pixels in y.
-        let tiles = Tiles::new(reference, |x, y| UVec2::new(is_outlier(x, y).into(), 1));
-        let share = |count: UVec2| f64::from(count.x) / f64::from(count.y);
-        let excess = |place: &dyn std::fmt::Display, count: UVec2, limit: f64| {
-            let (tolerance, percent, limit_percent) = (self.tolerance, 100.0 * share(count), (100.0 * limit) as f32);
-            (share(count) > limit).then(|| {
-                format!(
-                    "in {place}, {percent:.2}% of pixels are off by more than {tolerance}/255 (limit {limit_percent}%)"
-                )
-            })
+    pub(super) fn faults(&self, reference: &Image, candidate: &Image, meaning: Meaning) -> Faults {
+        let (distances, tolerance) = (scale::distances(reference, candidate, meaning), self.tolerance);
+        let is_outlier = |index: &usize| distances[*index] > tolerance;
+        let is_far = |(x, y)| distances[index(reference, x, y)] > tolerance.max(1).saturating_mul(FAR);
+        let in_patch = |x, y| is_far((x, y)) && around(reference, x, y, 1).filter(|&near| is_far(near)).count() > 1;
+        // Outliers in x, those of them that are in patches in y, and pixels in z.
+        let tiles = Tiles::new(reference, |x, y| {
+            UVec3::new(is_outlier(&index(reference, x, y)).into(), in_patch(x, y).into(), 1)
+        });
+        let share = |count: UVec3| f64::from(count.x) / f64::from(count.z);
+        let weighted = |count: UVec3| share(count.with_x(count.x + (PATCH_WEIGHT - 1) * count.y)).min(1.0);
+        let excess = |count: UVec3, limit: f64| {
+            format!(
+                "{:.2}% of pixels are off by more than {tolerance}/255 (limit {})",
+                100.0 * share(count),
+                percent(limit)
+            )
         };
 
-        let mut faults = Vec::from_iter(self.bias(reference, candidate));
-        faults.extend(excess(&"the whole image", tiles.total(), self.max_outliers));
-        let worst = tiles.each().max_by(|(_, one), (_, other)| share(*one).total_cmp(&share(*other)));
-        faults.extend(worst.and_then(|(tile, count)| excess(&tile, count, self.max_tile_outliers)));
+        let mut faults = Faults::everywhere(reference, Vec::from_iter(self.bias(reference, candidate, meaning)));
+        if share(tiles.total()) > self.max_outliers {
+            let reason = format!("in the whole image, {}", excess(tiles.total(), self.max_outliers));
+            faults.add(reason, (0..distances.len()).filter(is_outlier));
+        }
+        let failing = || tiles.each().filter(|&(_, count)| weighted(count) > self.max_tile_outliers);
+        if let Some((tile, count)) =
+            failing().max_by(|(_, one), (_, other)| weighted(*one).total_cmp(&weighted(*other)))
+        {
+            let finding = match share(count) > self.max_tile_outliers {
+                true => excess(count, self.max_tile_outliers),
+                false => format!("a line or a patch of {} pixels is far off", count.y),
+            };
+            let pixels = failing().flat_map(|(tile, _)| tile.indices(reference));
+            faults.add(format!("in {tile}, {finding}"), pixels.filter(is_outlier));
+        }
         faults
     }
 
-    fn bias(&self, reference: &Image, candidate: &Image) -> Option<String> {
-        let sum = |image: &Image| image.pixels.iter().map(|&pixel| Vec4::from(pixel).as_dvec4()).sum::<DVec4>();
-        let (before, change) = (sum(reference).abs(), sum(candidate) - sum(reference));
-        // A channel that is all but empty is measured against the others.
-        let scale = before.max(DVec4::splat(0.1 * before.truncate().max_element()).with_w(0.0));
-        let biased = (0..4).filter(|&channel| change[channel].abs() > self.max_bias * scale[channel]);
-        let shifts = Vec::from_iter(biased.map(|channel| describe_shift(channel, change[channel], before[channel])));
-        let limit = (100.0 * self.max_bias) as f32;
-        (!shifts.is_empty()).then(|| format!("in the whole image, {} (limit {limit}%)", shifts.join(", ")))
+    fn bias(&self, reference: &Image, candidate: &Image, meaning: Meaning) -> Option<String> {
+        let values = |image: &Image, index: usize| Vec4::from(image.pixels[index]).as_dvec4();
+        let (mut before, mut change) = (DVec4::ZERO, DVec4::ZERO);
+        for index in 0..reference.pixels.len() {
+            before += values(reference, index).abs();
+            change += values(candidate, index) - values(reference, index);
+        }
+        let (allowed, channels) = (self.allowed_bias(before), meaning.channels().iter().enumerate());
+        let biased = channels.filter(|&(lane, _)| change[lane].abs() > allowed[lane]);
+        let shifts = Vec::from_iter(biased.map(|(lane, name)| describe_shift(name, change[lane], before[lane])));
+        (!shifts.is_empty())
+            .then(|| format!("in the whole image, {} (limit {})", shifts.join(", "), percent(self.max_bias)))
     }
+
+    /// How far channels with these sums may move. One that is all but empty is measured against the others.
+    pub(super) fn allowed_bias(&self, sums: DVec4) -> DVec4 {
+        self.max_bias * sums.max(DVec4::splat(0.1 * sums.truncate().max_element()).with_w(0.0))
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{}%", (100.0 * share) as f32)
 }

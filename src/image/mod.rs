@@ -41,7 +41,7 @@ impl Image {
     }
 
     /// An empty image of the size that a file's header claims. Pages that are never filled cost no memory.
-    fn blank(width: usize, height: usize) -> std::io::Result<Self> {
+    pub(crate) fn blank(width: usize, height: usize) -> std::io::Result<Self> {
         let count = width.saturating_mul(height);
         if count == 0 || count as u64 > Self::MAX_PIXELS {
             let most = Self::MAX_PIXELS;

@@ -120,6 +120,7 @@ fn run(folder: &Path, mut words: Vec<String>, line: &str) {
         stand_in(folder, &pair[1]);
     }
     let added = match words[0].as_str() {
+        "compare" if words[1..].iter().take(2).all(|word| Format::from_path(Path::new(word)).is_ok()) => "",
         "render" | "compare" => "--backend --width --height --samples",
         "bench" if line.contains("--baseline") => "--backend --size --samples --frames --warmup --max-slowdown",
         "bench" => "--backend --size --samples --frames --warmup",

@@ -7,6 +7,7 @@ mod browser;
 mod checkpoints;
 mod closed_forms;
 mod commands;
+mod contents;
 mod docs;
 mod folder;
 mod formats;
@@ -21,6 +22,8 @@ mod models;
 mod parts;
 mod quality;
 mod random_scenes;
+mod references;
+mod report;
 mod rounding;
 mod sampling;
 mod schema;
@@ -60,6 +63,7 @@ fn main() -> std::process::ExitCode {
         checkpoints::tests(),
         closed_forms::tests(),
         commands::trials(),
+        contents::tests(),
         docs::tests(),
         formats::tests(),
         gpu::tests(),
@@ -72,6 +76,8 @@ fn main() -> std::process::ExitCode {
         parts::tests(),
         quality::tests(),
         random_scenes::tests(),
+        references::tests(),
+        report::tests(),
         rounding::tests(),
         sampling::tests(),
         schema::tests(),

@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 
 use gpurt::compare::{Comparison, Suite, Thresholds, Verdict, first_differing_sample};
 use gpurt::glam::{DVec3, Vec3};
-use gpurt::image::{Image, Look};
+use gpurt::image::{Format, Image, Look};
 use gpurt::scene::{Material, Scene, Shape};
 use gpurt::{Arithmetic, Backend, Device, DeviceOptions, GpuTuning, Renderer};
 use libtest_mimic::Trial;
 
 use crate::harness::{CPU, GL, gpu_test, render, test};
+use crate::references::{Rendered, bare};
 
 /// Without `GPURT_SEEDS`, only these run on a GPU, since each kernel takes a software driver seconds to compile.
-const QUICK_SCENES: [&str; 2] = ["glass", "rough-metal"];
+pub const QUICK_SCENES: [&str; 2] = ["glass", "rough-metal"];
 
 static PLAIN_VULKAN: LazyLock<Option<Device>> = LazyLock::new(|| {
     let gpu = GpuTuning { arithmetic: Some(Arithmetic::Plain), ..GpuTuning::default() };
@@ -36,11 +37,11 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn seeds() -> Range<u32> {
+pub fn seeds() -> Range<u32> {
     0..std::env::var("GPURT_SEEDS").map_or(1, |count| count.parse().unwrap())
 }
 
-fn load(name: &str) -> Scene {
+pub fn load(name: &str) -> Scene {
     Scene::load(Suite::unpack().unwrap().path(name).unwrap()).unwrap().scene
 }
 
@@ -59,11 +60,15 @@ fn render_rounded_otherwise(scene: &Scene) -> Image {
     render(&CPU, &scene)
 }
 
-fn edited(image: &Image, edit: impl Fn(u32, u32, Vec3) -> Vec3) -> Image {
+pub fn edited(image: &Image, edit: impl Fn(u32, u32, Vec3) -> Vec3) -> Image {
     let pixel = |(index, &[red, green, blue, alpha]): (u32, &[f32; 4])| {
         edit(index % image.width, index / image.width, Vec3::new(red, green, blue)).extend(alpha).to_array()
     };
     Image { pixels: (0..).zip(&image.pixels).map(pixel).collect(), ..*image }
+}
+
+pub fn far_from(color: Vec3) -> Vec3 {
+    Vec3::splat(1.0) + 2.0 * color
 }
 
 fn planted_faults_are_caught(name: &str) {
@@ -92,6 +97,8 @@ fn planted_faults_are_caught(name: &str) {
         let mut faults = vec![
             ("1% too bright", edited(&sound, |_, _, color| color * 1.01)),
             ("a dim tile", edited(&sound, |x, y, color| if in_tile(x, y) { color * 0.9 } else { color })),
+            ("a line", edited(&sound, |_, y, color| if y == 40 { far_from(color) } else { color })),
+            ("a patch", edited(&sound, |x, y, color| if x / 2 == 9 && y / 2 == 21 { far_from(color) } else { color })),
             ("a NaN", edited(&sound, |x, y, color| if (x, y) == (9, 9) { color.with_y(f32::NAN) } else { color })),
             ("swapped channels", edited(&sound, |_, _, color| Vec3::new(color.z, color.y, color.x))),
             ("a shift right", edited(&sound, |x, y, _| Vec3::from_slice(&sound.pixel(x.max(1) - 1, y)))),
@@ -101,8 +108,11 @@ fn planted_faults_are_caught(name: &str) {
         if name != "normals" {
             faults.push(("one bounce fewer", render_rounded_otherwise(&shallow)));
         }
+        let mut rendered = Rendered::new(&scene);
         for (fault, image) in &faults {
             assert_eq!(judge(&reference, image).verdict, Verdict::Different, "{fault}, seed {seed}");
+            let stored = rendered.judge(&bare(image, Format::Exr, &Look::default())).verdict;
+            assert_eq!(stored, Verdict::Different, "{fault} in a reference of unknown origin, seed {seed}");
             assert_eq!(judge_as_files(&reference, image).verdict, Verdict::Different, "{fault} in a file, seed {seed}");
         }
     }
@@ -134,7 +144,7 @@ fn the_replay_finds_the_first_sample_to_hit() {
     assert_eq!(first_differing_sample([&mut renderer(&empty), &mut renderer(&empty)], 0, 0, 20).unwrap(), None);
 }
 
-fn grey(width: u32, height: u32, value: f32) -> Image {
+pub fn grey(width: u32, height: u32, value: f32) -> Image {
     Image { width, height, pixels: vec![[value, value, value, 1.0]; (width * height) as usize] }
 }
 

@@ -5,12 +5,12 @@ use std::sync::mpsc;
 use std::time::Instant;
 use std::{mem, thread};
 
-use gpurt::compare::{self, Comparison, Suite};
+use gpurt::compare::{self, Comparison, Evidence, Suite};
 use gpurt::image::Image;
 use gpurt::scene::Scene;
 use gpurt::{Backend, Device, Error, Renderer, Result};
 
-use super::ledger::{Entry, Evidence, Ledger};
+use super::ledger::{Entry, Ledger};
 use super::{Args, render};
 use crate::cli::console;
 use crate::cli::scene_args::SUITE_PREFIX;
@@ -60,7 +60,9 @@ impl<'a> Worker<'a> {
     /// An entry for each GPU.
     fn compare(&self, name: &Path, shows_progress: bool) -> Vec<Entry> {
         let mut start = Instant::now();
-        let render = |device, scene: &Scene| render(device, scene, name, shows_progress);
+        let render = |device, scene: &Scene| {
+            render(device, scene, name, shows_progress).map(|(renderer, film)| (renderer, film.image()))
+        };
         let mut on_cpu = self.args.overrides.load(name).and_then(|scene| Ok((render(&self.cpu, &scene)?, scene)));
         Vec::from_iter(self.gpus.iter().map(|gpu| {
             let evidence = match &mut on_cpu {

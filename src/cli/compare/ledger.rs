@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use gpurt::compare::{self, Case, Comparison, Report, Verdict};
-use gpurt::image::{Image, Look};
-use gpurt::{Error, Result, file};
+use gpurt::compare::{Case, Comparison, Evidence, Verdict};
+use gpurt::{Error, Result};
 
 use super::Args;
+use super::outputs::Outputs;
 use crate::cli::{Status, console};
 
 /// One comparison, or the error that stopped it.
@@ -19,32 +19,28 @@ pub struct Entry {
     pub evidence: Result<Evidence>,
 }
 
-pub struct Evidence {
-    pub comparison: Comparison,
-    /// The reference and the candidate, as they were judged.
-    pub images: [Image; 2],
-    pub look: Look,
-}
-
 pub struct Ledger<'a> {
     args: &'a Args,
     cases: Vec<Case>,
-    report: Option<Report>,
+    outputs: Outputs,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(args: &'a Args) -> Result<Self> {
-        // The report's folder comes first, since the JUnit file may be inside it.
-        let report = args.report.as_ref().map(Report::new).transpose()?;
-        args.junit.as_deref().map(file::check_writable).transpose()?;
-        Ok(Self { args, cases: Vec::new(), report })
+    pub fn new(args: &'a Args) -> Self {
+        Self { args, cases: Vec::new(), outputs: Outputs::default() }
+    }
+
+    pub fn open_outputs(&mut self) -> Result<()> {
+        self.outputs.open(self.args)
     }
 
     /// One scene's error does not stop the others.
     pub fn add(&mut self, Entry { name, sources: [reference, candidate], time, evidence }: Entry) -> Result<()> {
-        let comparison = evidence.as_ref().ok().map(|evidence| evidence.comparison.clone());
-        let worst_allowed = if self.args.exact { Verdict::Identical } else { Verdict::Equivalent };
-        let pass = comparison.as_ref().is_some_and(|comparison| comparison.verdict <= worst_allowed);
+        let mut comparison = evidence.as_ref().ok().map(|evidence| evidence.comparison.clone());
+        if let Some(found) = comparison.as_mut().filter(|it| self.args.exact && it.verdict == Verdict::Equivalent) {
+            found.reasons.push("the bits differ, and --exact accepts only equal ones".into());
+        }
+        let pass = comparison.as_ref().is_some_and(|comparison| comparison.reasons.is_empty());
         let error = evidence.as_ref().err().map(Error::to_string);
         let case = Case { name, reference, candidate, pass, seconds: time.as_secs_f64(), comparison, error };
 
@@ -52,9 +48,7 @@ impl<'a> Ledger<'a> {
         if !self.args.json {
             self.print(&case)?;
         }
-        if let Some(report) = &mut self.report {
-            report.add(&case, evidence.as_ref().ok().map(|it| (&it.images[0], &it.images[1], &it.look)))?;
-        }
+        self.outputs.add(&case, evidence.as_ref().ok())?;
         self.cases.push(case);
         Ok(())
     }
@@ -68,14 +62,17 @@ impl<'a> Ledger<'a> {
         explained.flat_map(Comparison::details).try_for_each(|line| console::print(format_args!("     {line}")))
     }
 
-    pub fn finish(self) -> Result<Status> {
-        let Self { args, cases, report } = self;
-        if let Some(report) = report {
-            console::note(format_args!("wrote {}", report.finish()?.display()));
+    /// The report and the JUnit file also get the error that ended the run, if one did.
+    pub fn finish(self, outcome: Result<()>) -> Result<Status> {
+        let Self { args, mut cases, mut outputs } = self;
+        if let Err(error) = outcome {
+            let case = Case::of_error(&error);
+            let added = outputs.add(&case, None);
+            cases.push(case);
+            added.and(outputs.finish(&cases)).err().iter().for_each(console::error);
+            return Err(error);
         }
-        if let Some(path) = &args.junit {
-            file::write(path, compare::junit(&cases).as_bytes())?;
-        }
+        outputs.finish(&cases)?;
 
         let passed = cases.iter().filter(|case| case.pass).count();
         let comparisons = || cases.iter().map(|case| case.comparison.as_ref());

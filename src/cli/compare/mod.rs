@@ -3,18 +3,20 @@
 mod backends;
 mod files;
 mod ledger;
+mod outputs;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use gpurt::compare::Thresholds;
-use gpurt::image::{Format, Image};
+use gpurt::image::Format;
 use gpurt::scene::Scene;
-use gpurt::{Backend, Device, Renderer, Result};
+use gpurt::{Backend, Device, Film, Renderer, Result};
 
 use self::ledger::Ledger;
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::scene_args::SceneArgs;
-use super::{Percent, Status, console, one_of, refuse, results_file};
+use super::{Percent, Status, console, flags, one_of, refuse, results_file};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -70,7 +72,7 @@ struct ThresholdArgs {
     #[arg(long, value_name = "PERCENT")]
     #[arg(default_value_t = Percent(Thresholds::default().max_outliers))]
     max_outliers: Percent,
-    /// How much of any 8x8 tile may be outliers
+    /// How much of any 8x8 tile may be outliers; those that are far off and touch count three times
     #[arg(long, value_name = "PERCENT")]
     #[arg(default_value_t = Percent(Thresholds::default().max_tile_outliers))]
     max_tile_outliers: Percent,
@@ -81,21 +83,39 @@ struct ThresholdArgs {
 }
 
 pub fn run(args: &Args) -> Result<Status> {
-    args.device.limit_threads()?;
-    let is_image = |path: &&PathBuf| Format::from_path(path).is_ok();
-    let (images, scenes): (Vec<_>, Vec<_>) = args.inputs.iter().partition(is_image);
-    let mut ledger = Ledger::new(args)?;
+    let mut ledger = Ledger::new(args);
+    let outcome = args.device.limit_threads().and(ledger.open_outputs()).and_then(|()| compare(args, &mut ledger));
+    ledger.finish(outcome)
+}
+
+fn compare(args: &Args, ledger: &mut Ledger) -> Result<()> {
+    let thresholds = flags::all_but::<ThresholdArgs>(&[]);
+    if args.exact {
+        flags::forbid(&thresholds, "with --exact")?;
+    }
+    let (images, scenes) = args.images_and_scenes();
     match (&scenes[..], &images[..], args.suite, args.update) {
-        ([scene], [reference], false, _) => files::scene_against_file(args, scene, reference, &mut ledger),
+        ([scene], [reference], false, update) => {
+            if update && args.backend.len() < 2 {
+                flags::forbid(&[thresholds, vec!["exact".into()]].concat(), "with --update")?;
+            }
+            files::scene_against_file(args, scene, reference, ledger)
+        }
         (_, _, _, true) => refuse("--update needs one scene and the image to write, as in `room.toml room.exr`"),
-        ([], [reference, candidate], false, _) => files::two_files(args, reference, candidate, &mut ledger),
-        (_, [], _, _) => backends::gpus_against_cpu(args, &mut ledger),
+        ([], [reference, candidate], false, _) => files::two_files(args, reference, candidate, ledger),
+        (_, [], _, _) => {
+            flags::forbid(&thresholds, "on two renders, which are tested statistically")?;
+            backends::gpus_against_cpu(args, ledger)
+        }
         _ => refuse("compare takes scenes, or one scene and one image, or two images"),
-    }?;
-    ledger.finish()
+    }
 }
 
 impl Args {
+    fn images_and_scenes(&self) -> (Vec<&PathBuf>, Vec<&PathBuf>) {
+        self.inputs.iter().partition(|path| Format::from_path(path).is_ok())
+    }
+
     fn backends(&self, default: Backend) -> impl Iterator<Item = Backend> {
         self.backend.iter().copied().chain(self.backend.is_empty().then_some(default))
     }
@@ -112,14 +132,19 @@ impl Args {
 }
 
 /// `shows_progress` is for the one thread that may draw on the terminal.
-fn render(device: &Device, scene: &Scene, name: &Path, shows_progress: bool) -> Result<(Renderer, Image)> {
+fn render(device: &Device, scene: &Scene, name: &Path, shows_progress: bool) -> Result<(Renderer, Film)> {
     let mut renderer = Renderer::new(device, scene)?;
-    if !shows_progress {
-        return renderer.render().map(|image| (renderer, image));
-    }
     renderer.check_memory()?;
-    let mut film = renderer.film();
-    let label = format!("{} on {}", name.display(), device.info().backend);
-    console::advance(&mut renderer, &mut film, scene.settings.samples, label)?;
-    Ok((renderer, film.image()))
+    let (mut film, samples) = (renderer.film(), scene.settings.samples);
+    if shows_progress {
+        console::advance(
+            &mut renderer,
+            &mut film,
+            samples,
+            format!("{} on {}", name.display(), device.info().backend),
+        )?;
+    } else {
+        renderer.advance(&mut film, samples, |_| ControlFlow::Continue(()))?;
+    }
+    Ok((renderer, film))
 }
