@@ -75,7 +75,8 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let cli = Cli::try_parse().inspect_err(compare::record_usage_error).unwrap_or_else(|error| error.exit());
+    let result = match cli.command {
         Command::Render(args) => render::run(&args),
         #[cfg(feature = "view")]
         Command::View(args) => view::run(&args),

@@ -1,9 +1,15 @@
 //! A named comparison, as a CI system sees it.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use super::Comparison;
+use crate::input;
 use crate::markup::escape;
+
+/// The JUnit file of any release has this.
+const SUITE_TAG: &str = r#"<testsuite name="gpurt compare""#;
 
 /// One comparison of a run.
 #[derive(Clone, Debug, Serialize)]
@@ -68,11 +74,16 @@ pub fn junit(cases: &[Case]) -> String {
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites {counts}>
-  <testsuite name="gpurt compare" {counts}>
+  {SUITE_TAG} {counts}>
 {tests}  </testsuite>
 </testsuites>
 "#
     )
+}
+
+/// Whether a file holds what [`junit`] wrote.
+pub fn is_junit(path: &Path) -> bool {
+    path.is_file() && input::read_text(path, u32::MAX.into()).is_ok_and(|text| text.contains(SUITE_TAG))
 }
 
 fn junit_case(case: &Case) -> String {

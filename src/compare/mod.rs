@@ -22,7 +22,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use case::{Case, junit};
+pub use case::{Case, is_junit, junit};
 pub use contents::Contents;
 pub use evidence::Evidence;
 pub use measure::Difference;

@@ -19,6 +19,7 @@ pub fn tests() -> Vec<Trial> {
         cpu: [
             every_channel_counts, every_part_counts_with_its_overscan, every_frame_counts, negative_values_count,
             a_dim_image_has_its_own_scale, a_line_or_a_patch_fails, a_flag_without_effect_is_an_error,
+            a_black_row_is_different, a_bad_pass_is_different, a_moved_ball_in_a_dim_scene_is_different,
         ],
     }
 }
@@ -27,11 +28,36 @@ pub fn save(folder: &Folder, name: &str, image: &Image) {
     image.write(folder.path(name), &Look::default()).unwrap();
 }
 
+/// A folder with copies of these files from one of tests/fixtures.
+pub fn with_fixtures(set: &str, names: &[&str]) -> Folder {
+    let folder = Folder::new();
+    for name in names {
+        std::fs::copy(format!("{}/tests/fixtures/{set}/{name}", env!("CARGO_MANIFEST_DIR")), folder.path(name))
+            .unwrap();
+    }
+    folder
+}
+
 #[track_caller]
 fn assert_fails(folder: &Folder, files: &str, reason: &str) -> Value {
     let found = folder.json(&format!("compare {files}"), 1);
     assert!(found["verdict"] == "different" && found["reasons"].to_string().contains(reason), "{files}: {found}");
     found
+}
+
+fn a_black_row_is_different() {
+    assert_fails(&with_fixtures("compare", &["a.png", "b.png"]), "a.png b.png", "a line or a patch");
+}
+
+fn a_bad_pass_is_different() {
+    let folder = with_fixtures("compare", &["p1.exr", "p1bad.exr"]);
+    for files in ["p1.exr p1bad.exr --exact", "p1.exr p1bad.exr"] {
+        assert_fails(&folder, files, "the candidate has a NaN");
+    }
+}
+
+fn a_moved_ball_in_a_dim_scene_is_different() {
+    assert_fails(&with_fixtures("compare", &["d2.exr", "d3.exr"]), "d2.exr d3.exr", "are off by more");
 }
 
 fn floats(value: impl Fn(usize) -> f32) -> FlatSamples {

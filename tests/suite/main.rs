@@ -19,6 +19,7 @@ mod intersection;
 mod languages;
 mod materials;
 mod models;
+mod other_seeds;
 mod parts;
 mod quality;
 mod random_scenes;
@@ -73,6 +74,7 @@ fn main() -> std::process::ExitCode {
         languages::tests(),
         materials::tests(),
         models::tests(),
+        other_seeds::tests(),
         parts::tests(),
         quality::tests(),
         random_scenes::tests(),

@@ -52,6 +52,8 @@ fn an_error_replaces_the_last_results() {
         ("cornell --backend cpu", "the CPU is the reference"),
         ("a.png a.png a.png", "or two images"),
         ("a.png a.png --seed 1", "no effect"),
+        ("a.png a.png --tolerance 300", "invalid value"),
+        ("a.png a.png --exactly", "unexpected argument"),
     ] {
         pass(&folder);
         assert!(folder.complaint(&format!("compare {line} {OUTPUTS}"), 2).contains(cause));
@@ -85,6 +87,8 @@ fn no_output_replaces_a_users_file() {
     let small = "a.png --backend cpu --width 8 --height 8 --samples 1";
     for (line, kept, cause) in [
         ("a.png a.png --report site --junit out/junit.xml".into(), "site/index.html", "is no report"),
+        ("a.png a.png --exactly --report=site --junit chair.mtl".into(), "site/index.html", "--exactly"),
+        ("a.png a.png --exactly --junit=chair.mtl".into(), "chair.mtl", "--exactly"),
         (format!("room {small} --junit room --report out"), "room", "is an input"),
         (format!("room {small} --junit chair.mtl"), "chair.mtl", "is an input"),
         (format!("sky.toml {small} --report out"), texture, "is an input"),

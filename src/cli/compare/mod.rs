@@ -14,6 +14,7 @@ use gpurt::scene::Scene;
 use gpurt::{Backend, Device, Film, Renderer, Result};
 
 use self::ledger::Ledger;
+pub use self::outputs::record_usage_error;
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::scene_args::SceneArgs;
 use super::{Percent, Status, console, flags, one_of, refuse, results_file};

@@ -52,6 +52,29 @@ impl Outputs {
     }
 }
 
+/// Writes the error of a `compare` whose command line cannot be parsed.
+///
+/// Its inputs are unknown, so this replaces only what an earlier run wrote.
+pub fn record_usage_error(error: &clap::Error) {
+    let words = Vec::from_iter(std::env::args_os().skip(1).map(PathBuf::from));
+    if !error.use_stderr() || words.first().is_none_or(|command| command != Path::new("compare")) {
+        return;
+    }
+    let value_of = |flag: &str| {
+        words.iter().enumerate().find_map(|(at, word)| match word.to_str()?.strip_prefix(flag)? {
+            "" => words.get(at + 1).cloned(),
+            rest => rest.strip_prefix('=').map(PathBuf::from),
+        })
+    };
+    let folder = value_of("--report").filter(|folder| folder.join(Report::PAGE).is_file());
+    let mut outputs = Outputs {
+        report: folder.and_then(|folder| Report::sparing(folder, &words).ok()),
+        junit: value_of("--junit").filter(|path| compare::is_junit(path)),
+    };
+    let case = Case::of_error(error.to_string().trim());
+    outputs.add(&case, None).and(outputs.finish(&[case])).err().iter().for_each(console::error);
+}
+
 fn write_junit(path: &Path, cases: &[Case]) -> Result<()> {
     file::write(path, compare::junit(cases).as_bytes())
 }
