@@ -9,6 +9,7 @@ mod measure;
 mod noise;
 mod origin;
 mod paired;
+mod patches;
 mod reference;
 mod replay;
 mod report;

@@ -1,9 +1,14 @@
 //! What a file says about the render that made it.
 
-use serde::Deserialize;
+use std::io::{self, Cursor};
 
-/// The keys of an EXR's record that decide its noise. Other files, and older ones, lack some or all.
-#[derive(Debug, Default, Deserialize)]
+use serde::{Deserialize, Serialize};
+
+/// The name of the record: an EXR's attribute, or a PNG's text chunk.
+pub(super) const RECORD: &str = "gpurt";
+
+/// The keys of a file's record that decide its noise. Other files, and older ones, lack some or all.
+#[derive(Debug, Default, Deserialize, Serialize)]
 pub(super) struct Origin {
     pub version: Option<String>,
     /// The hash of the sampling code, since builds of one version may differ.
@@ -20,6 +25,26 @@ impl Origin {
         serde_json::from_slice(record).unwrap_or_default()
     }
 
+    /// Any other file says nothing.
+    pub fn of_png(bytes: &[u8]) -> Self {
+        let Ok(reader) = png::Decoder::new(Cursor::new(bytes)).read_info() else { return Self::default() };
+        let record = reader.info().uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == RECORD);
+        record.map(|chunk| Self::parse(chunk.text.as_bytes())).unwrap_or_default()
+    }
+
+    /// A still PNG, with this as its record.
+    pub fn add_to_png(&self, png: &[u8]) -> io::Result<Vec<u8>> {
+        let mut reader = png::Decoder::new(Cursor::new(png)).read_info()?;
+        let (mut levels, mut bytes) = (vec![0; reader.output_buffer_size().unwrap_or_default()], Vec::new());
+        reader.next_frame(&mut levels)?;
+        let mut encoder = png::Encoder::with_info(&mut bytes, reader.info().clone())?;
+        encoder.add_text_chunk(RECORD.into(), serde_json::to_string(self)?)?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(&levels)?;
+        writer.finish()?;
+        Ok(bytes)
+    }
+
     /// What is known to give it other noise, in words that can follow "the reference".
     pub fn difference(&self, other: &Self) -> Option<String> {
         fn differing<'a, T: PartialEq>(one: &'a Option<T>, other: &'a Option<T>) -> Option<(&'a T, &'a T)> {
@@ -32,6 +57,11 @@ impl Origin {
             differing(&self.samples, &other.samples).map(|(own, other)| format!("has {own} samples, not {other}")),
         ];
         Some(Vec::from_iter(points.into_iter().flatten()).join(", and ")).filter(|words| !words.is_empty())
+    }
+
+    /// Whether every pixel may have just this many samples.
+    pub fn may_have(&self, samples: u32) -> bool {
+        self.noise.is_none() && self.samples.is_none_or(|own| own == samples)
     }
 
     /// The samples that every pixel is known to have.

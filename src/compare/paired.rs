@@ -3,16 +3,17 @@
 //! Between two sound backends, a path either differs by rounding or, rarely, takes another turn. So differences above
 //! a floor are as often up as down, and few are as large as the grain of the image. A sign test checks the first and
 //! a count of stray pixels the second, over the image and over each tile. Both only count pixels, so a firefly can
-//! neither raise an alarm nor hide a fault.
+//! neither raise an alarm nor hide a fault. Pixels that are far off must not touch, either.
 
 use std::iter::Sum;
 
 use glam::{DVec4, UVec4, Vec3, Vec4};
+use rayon::prelude::*;
 
-use super::Faults;
 use super::layer::Meaning;
-use super::measure::{around, describe_shift, peak};
+use super::measure::{around, describe_shift, peak, position};
 use super::tiles::{self, Tiles};
+use super::{Faults, patches};
 use crate::image::Image;
 
 /// The relative difference that rounding may add up to along a path.
@@ -23,6 +24,10 @@ const STRAY_SHARE: f64 = 0.005;
 const SIGNIFICANCE: f64 = 1e-4;
 /// A sign test for each channel, and the count of strays.
 const TESTS_PER_REGION: usize = 5;
+/// A pixel is far off beyond twice the grain and this share of its brightness.
+const FAR: f32 = 0.1;
+/// Strays gather in a few objects, where three may touch by chance.
+const SMALLEST_PATCH: usize = 4;
 
 /// What is wrong with the candidate. Both images are finite, and of one size.
 pub(super) fn faults(reference: &Image, candidate: &Image) -> Faults {
@@ -47,7 +52,25 @@ pub(super) fn faults(reference: &Image, candidate: &Image) -> Faults {
         let reason = format!("{} of {} tiles fail; in {tile}, {findings}", failing().count(), tiles.each().len());
         faults.add(reason, failing().flat_map(|(tile, _)| tile.indices(reference)));
     }
+    let directions = (0..reference.pixels.len()).into_par_iter().map(|at| far_off(reference, candidate, at, dark));
+    let least_size = patches::least_size(whole.strays as usize).max(SMALLEST_PATCH);
+    patches::add(&mut faults, reference, directions.collect(), least_size);
     faults
+}
+
+fn far_off(reference: &Image, candidate: &Image, at: usize, dark: f32) -> patches::Directions {
+    let [old, new] = [reference, candidate].map(|image| Vec4::from(image.pixels[at]));
+    let (change, floor, (x, y)) = (new - old, floor(FAR, old, new, dark), position(reference, at));
+    if change.abs().cmple(floor).all() {
+        return [0; 4];
+    }
+    let grain = grain(reference, x, y).min(grain(candidate, x, y));
+    patches::directions(change.as_dvec4(), (floor + 2.0 * grain).as_dvec4())
+}
+
+/// For each channel, the change that is this share of a pixel.
+fn floor(share: f32, old: Vec4, new: Vec4, dark: f32) -> Vec4 {
+    share * Vec3::splat(peak(old).max(peak(new)) + dark).extend(1.0)
 }
 
 /// Sums over a region. Vectors have a lane for each channel.
@@ -67,7 +90,7 @@ impl Evidence {
     fn of_pixel(reference: &Image, candidate: &Image, x: u32, y: u32, dark: f32) -> Self {
         let [old, new] = [reference, candidate].map(|image| Vec4::from(image.pixel(x, y)));
         let change = new - old;
-        let floor = ROUNDING * Vec3::splat(peak(old).max(peak(new)) + dark).extend(1.0);
+        let floor = floor(ROUNDING, old, new, dark);
         let (up, down) = (change.cmpgt(floor), change.cmplt(-floor));
         let stray = (up | down).any() && {
             let grain = grain(reference, x, y).min(grain(candidate, x, y));

@@ -8,7 +8,7 @@ use super::origin::Origin;
 use super::{Contents, Evidence, Thresholds, as_stored, noise};
 use crate::image::{Format, Image, Look};
 use crate::scene::Settings;
-use crate::{Film, Pass, Progress, Renderer, Result};
+use crate::{Error, Film, Pass, Progress, Renderer, Result};
 
 /// Added to the scene's seed for the control renders. Users count their seeds up from 0.
 const CONTROL_SEED: u32 = 0x9e37_79b9;
@@ -22,11 +22,15 @@ pub struct Render<'a> {
 }
 
 impl Render<'_> {
-    /// The bytes of a reference. An EXR records what its noise depends on.
+    /// The bytes of a reference. An EXR or a PNG records what its noise depends on.
     pub fn encode(&mut self, format: Format) -> Result<Vec<u8>> {
         let mut frame = self.renderer.develop(self.film, &[], None)?;
         frame.record.insert("kernel".into(), self.origin().kernel.into());
-        frame.encode(format, &self.renderer.settings().look)
+        let bytes = frame.encode(format, &self.renderer.settings().look)?;
+        match format {
+            Format::Png => self.origin().add_to_png(&bytes).map_err(|cause| Error::Invalid(cause.to_string())),
+            _ => Ok(bytes),
+        }
     }
 
     /// Judges it against all that a reference holds.
@@ -110,8 +114,8 @@ impl<P: FnMut(Progress)> Judge<'_, P> {
             develop(renderer, &second_film, samples)
         };
         let [reference, candidate] = &found.images;
-        let pair = noise::Pair { reference, candidate, meaning: layer.meaning, limits: self.limits };
-        let faults = pair.test(samples, self.reference.origin.fewest_samples(), control);
+        let (meaning, origin, limits) = (layer.meaning, &self.reference.origin, self.limits);
+        let faults = noise::Pair { reference, candidate, meaning, format, origin, limits }.test(samples, control);
         renderer.set_settings(settings.clone())?;
         if let Some(faults) = faults? {
             found.comparison.rule(faults);

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use gpurt::compare::{Comparison, Contents, Render, Thresholds, Verdict};
 use gpurt::image::{Format, Image, Look};
-use gpurt::scene::Scene;
+use gpurt::scene::{Integrator, Scene};
 use gpurt::{Film, Frame, Pass, Renderer};
 use libtest_mimic::Trial;
 
@@ -19,7 +19,7 @@ pub fn tests() -> Vec<Trial> {
         cpu: [
             the_released_reference_passes_and_guards, a_reference_outlives_its_samples, any_format_and_sample_count_will_do,
             a_reference_with_the_same_noise_is_held_to_the_thresholds, passes_in_a_reference_are_judged,
-            a_new_noise_in_part_of_the_picture_passes, small_faults_show_through_other_noise,
+            a_level_edge_raises_no_alarm, a_new_noise_in_part_of_the_picture_passes, small_faults_show_through_other_noise,
         ],
     }
 }
@@ -129,8 +129,12 @@ fn any_format_and_sample_count_will_do() {
 
 fn a_reference_with_the_same_noise_is_held_to_the_thresholds() {
     let folder = room();
-    folder.run("compare room.toml new.exr --update", 0);
-    assert_eq!(folder.json("compare dim.toml new.exr --backend cpu", 1)["statistical"], false);
+    for name in ["new.exr", "new.png"] {
+        folder.run(&format!("compare room.toml {name} --update"), 0);
+        assert_eq!(folder.json(&format!("compare dim.toml {name} --backend cpu"), 1)["statistical"], false);
+    }
+    folder.run("render room.toml --backend cpu -o plain.png", 0);
+    folder.run("compare new.png plain.png --exact", 0);
 }
 
 fn passes_in_a_reference_are_judged() {
@@ -145,6 +149,19 @@ fn passes_in_a_reference_are_judged() {
     folder.write("ids.toml", &folder.text("room.toml").replace("[[sphere]]", speck));
     for seed in [0, 1] {
         assert_eq!(folder.json(&format!("compare ids.toml passes.exr {flags} --seed {seed}"), 1)["layer"], "id.X");
+    }
+}
+
+/// All the noise of the normals lies along the horizon, where a row of pixels has one of two values.
+fn a_level_edge_raises_no_alarm() {
+    let mut scene = load("diffuse");
+    scene.objects.truncate(1);
+    (scene.settings.integrator, scene.settings.width) = (Integrator::Normals, 2000);
+    for height in 20..28 {
+        scene.settings.height = height;
+        let reference = Rendered::with(&scene, 1, 16).stored(Format::Exr);
+        let found = Rendered::with(&scene, 0, 16).judge(&reference);
+        assert_ne!(found.verdict, Verdict::Different, "{height} rows: {:?}", found.reasons);
     }
 }
 

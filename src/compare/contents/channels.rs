@@ -7,7 +7,7 @@ use exr::meta::{MetaData, magic_number};
 use exr::prelude::{AnyChannels, FlatSamples, IntegerBounds, ReadChannels, ReadLayers, Sample, Vec2};
 
 use crate::compare::layer::{Layer, Meaning};
-use crate::compare::origin::Origin;
+use crate::compare::origin::{Origin, RECORD};
 use crate::image::{Image, malformed};
 use crate::memory;
 
@@ -35,7 +35,7 @@ pub fn read(bytes: &[u8]) -> io::Result<(Vec<Layer>, Origin)> {
             }
         }
     }
-    let record = file.layer_data.iter().find_map(|part| part.attributes.other.get(b"gpurt".as_slice())?.to_text().ok());
+    let record = file.layer_data.iter().find_map(|part| part.attributes.other.get(RECORD.as_bytes())?.to_text().ok());
     Ok((layers, record.map(|text| Origin::parse(text.bytes())).unwrap_or_default()))
 }
 

@@ -46,7 +46,7 @@ impl Contents {
             channels::read(bytes).map_err(|cause| Error::reading(path, cause))?
         } else {
             let image = Image::decode(bytes).map_err(|error| malformed(error.to_string()))?;
-            (vec![Layer::color("", image)], Origin::default())
+            (vec![Layer::color("", image)], Origin::of_png(bytes))
         };
         let picture = Layer::take_picture(&mut passes).ok_or_else(|| malformed("it has no channels".into()))?;
         Ok(Self { path: path.into(), format, picture, passes, animation: Animation::find(bytes), origin })

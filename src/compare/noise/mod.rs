@@ -5,16 +5,17 @@
 //! format. The control shows how far a sound reference may be from the render: in noise, and in the bias that clipping
 //! and tone mapping make of noise. Unlike the variance of single samples, it sees what stratification gains.
 
-mod patches;
+mod pixels;
 mod regions;
 
 use glam::{DVec3, DVec4, Vec4};
 use rayon::prelude::*;
 
 use super::layer::Meaning;
+use super::origin::Origin;
 use super::{Faults, Thresholds, tiles};
 use crate::Result;
-use crate::image::Image;
+use crate::image::{Format, Image};
 use crate::scene::Settings;
 
 /// A cleaner reference may show rare paths that the render has missed. Before it fails, the control takes up to this
@@ -30,6 +31,10 @@ pub(super) struct Pair<'a> {
     pub reference: &'a Image,
     pub candidate: &'a Image,
     pub meaning: Meaning,
+    /// That of the reference's file.
+    pub format: Format,
+    /// What that file says of its render.
+    pub origin: &'a Origin,
     pub limits: &'a Thresholds,
 }
 
@@ -39,28 +44,22 @@ type Controls<'a> = [&'a Image; 2];
 impl Pair<'_> {
     /// What is wrong with the candidate, unless it is too small to test.
     ///
-    /// It has `samples`, and the reference at least `reference_samples`. `control` gets rising counts.
-    pub fn test(
-        &self,
-        samples: u32,
-        reference_samples: u32,
-        mut control: impl FnMut(u32) -> Result<Image>,
-    ) -> Result<Option<Faults>> {
+    /// It has `samples`, and `control` gets rising counts.
+    pub fn test(&self, samples: u32, mut control: impl FnMut(u32) -> Result<Image>) -> Result<Option<Faults>> {
         if self.reference.pixels.len() < tiles::SIDE.pow(2) as usize {
             return Ok(None);
         }
         let most = (samples * MOST_EFFORT).min(Settings::MAX_SAMPLES);
-        let (mut count, mut noisier) = ((reference_samples / LEAST_WORTH).clamp(1, samples.max(1)), None);
+        let (mut count, mut noisier) = ((self.origin.fewest_samples() / LEAST_WORTH).clamp(1, samples.max(1)), None);
         loop {
             let latest = control(count)?;
             let (is_noisier, shares_noise) = self.weigh(&latest);
-            let shares_noise = shares_noise && count >= samples;
+            let shares_noise = shares_noise && count >= samples && self.origin.may_have(samples);
             let is_last = !is_noisier || shares_noise || count >= most;
             if is_last || count >= samples {
                 let controls = [noisier.as_ref().unwrap_or(&latest), &latest];
-                // Shared noise cancels, and what is left of the difference is its own measure.
-                let mut faults = self.biased_regions(if shares_noise { [self.candidate; 2] } else { controls });
-                self.add_patches(controls, &mut faults);
+                let mut faults = self.biased_regions((!shares_noise).then_some(controls));
+                self.add_patches(controls, count.min(samples), &mut faults);
                 if is_last || faults.is_empty() {
                     return Ok(Some(faults));
                 }

@@ -10,7 +10,7 @@ use glam::{DVec4, Vec4};
 
 use super::{Controls, Pair};
 use crate::compare::measure::{describe_shift, index};
-use crate::compare::tiles::Tiles;
+use crate::compare::tiles::{SIDE, Tiles};
 use crate::compare::{Faults, scale};
 
 /// The chance of a false alarm. Bonferroni's correction divides it among the sizes, and then among their tests.
@@ -26,22 +26,34 @@ struct Sums {
     variance: DVec4,
     /// What rounding to 8 bits may add where all pixels round the same way.
     rounding: DVec4,
+    pixels: u32,
+    /// The sum of the gaps' signs, and how many have one. Both are 0 unless the noise is shared.
+    signs: DVec4,
+    signed: DVec4,
 }
 
 impl Pair<'_> {
-    pub(super) fn biased_regions(&self, controls: Controls) -> Faults {
+    /// There are no controls if the noise is shared. It cancels then, and what is left is its own measure.
+    pub(super) fn biased_regions(&self, controls: Option<Controls>) -> Faults {
+        let (shares_noise, controls) = (controls.is_none(), controls.unwrap_or([self.candidate; 2]));
         let has_8_bits = scale::has_8_bits(self.reference);
         let smallest = Tiles::new(self.reference, |x, y| {
             let index = index(self.reference, x, y);
             let reference = Vec4::from(self.reference.pixels[index]).as_dvec4().abs();
             let gap = self.gap(self.reference, index);
+            let rounding = if has_8_bits { reference.map(half_a_level) } else { DVec4::ZERO };
+            let has_moved = gap.abs().cmpgt(self.limits.allowed_bias(reference) + rounding);
+            let signs = if shares_noise { DVec4::select(has_moved, gap.signum(), DVec4::ZERO) } else { DVec4::ZERO };
             Sums {
                 reference,
                 gap,
                 squared_gap: gap * gap,
                 control_gaps: controls.map(|control| self.gap(control, index)),
                 variance: self.variance(controls, index),
-                rounding: if has_8_bits { reference.map(half_a_level) } else { DVec4::ZERO },
+                rounding,
+                pixels: 1,
+                signs,
+                signed: signs.abs(),
             }
         });
         let whole = Sums { rounding: DVec4::ZERO, ..smallest.total() };
@@ -73,6 +85,11 @@ impl Pair<'_> {
         let excused = sums.gap.clamp(one.min(other).min(DVec4::ZERO), one.max(other).max(DVec4::ZERO));
         let excess = (sums.gap - excused).abs() - self.limits.allowed_bias(sums.reference) - sums.rounding;
         let mut score = excess / sums.squared_gap.max(sums.variance).map(|it| it.sqrt().max(f64::MIN_POSITIVE));
+        // A sign test sees more where the brightness varies. Over more pixels, it would take skewed noise for a bias.
+        if sums.pixels <= SIDE.pow(2) {
+            let by_signs = sums.signs * sums.gap.signum() / sums.signed.max(DVec4::ONE).map(f64::sqrt);
+            score = DVec4::select(excess.cmpgt(DVec4::ZERO), score.max(by_signs), score);
+        }
         score.as_mut()[self.meaning.channels().len()..].fill(0.0);
         score
     }
@@ -98,6 +115,9 @@ impl Sum for Sums {
             control_gaps: [0, 1].map(|control| sum.control_gaps[control] + part.control_gaps[control]),
             variance: sum.variance + part.variance,
             rounding: sum.rounding + part.rounding,
+            pixels: sum.pixels + part.pixels,
+            signs: sum.signs + part.signs,
+            signed: sum.signed + part.signed,
         })
     }
 }
