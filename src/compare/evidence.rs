@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::layer::Meaning;
-use super::{Comparison, Thresholds, Verdict};
+use super::{Comparison, Thresholds, Verdict, scale};
 use crate::image::{Image, Look};
 
 /// An animation may have a fault in each of hundreds of frames.
@@ -33,8 +33,10 @@ impl Evidence {
             }
         }
         let [reference, candidate] = &images;
+        // In black pictures, PSNR and FLIP would find no fault.
+        let lifted = Look { exposure: look.exposure + scale::lift([reference, candidate], &look) as f32, ..look };
         let comparison =
-            Comparison::judged(reference, candidate, &look, || limits.faults(reference, candidate, meaning));
+            Comparison::judged(reference, candidate, &lifted, || limits.faults(reference, candidate, meaning));
         Self { comparison: Comparison { meaning, ..comparison }, images, look }
     }
 

@@ -52,20 +52,21 @@ pub(super) fn faults(reference: &Image, candidate: &Image) -> Faults {
         let reason = format!("{} of {} tiles fail; in {tile}, {findings}", failing().count(), tiles.each().len());
         faults.add(reason, failing().flat_map(|(tile, _)| tile.indices(reference)));
     }
-    let directions = (0..reference.pixels.len()).into_par_iter().map(|at| far_off(reference, candidate, at, dark));
+    let weights = (0..reference.pixels.len()).into_par_iter().map(|at| far_off(reference, candidate, at, dark));
     let least_size = patches::least_size(whole.strays as usize).max(SMALLEST_PATCH);
-    patches::add(&mut faults, reference, directions.collect(), least_size);
+    patches::add(&mut faults, reference, weights.collect(), least_size);
     faults
 }
 
-fn far_off(reference: &Image, candidate: &Image, at: usize, dark: f32) -> patches::Directions {
+/// For each channel, the sign of its change if that is far, and else 0.
+fn far_off(reference: &Image, candidate: &Image, at: usize, dark: f32) -> Vec4 {
     let [old, new] = [reference, candidate].map(|image| Vec4::from(image.pixels[at]));
     let (change, floor, (x, y)) = (new - old, floor(FAR, old, new, dark), position(reference, at));
     if change.abs().cmple(floor).all() {
-        return [0; 4];
+        return Vec4::ZERO;
     }
     let grain = grain(reference, x, y).min(grain(candidate, x, y));
-    patches::directions(change.as_dvec4(), (floor + 2.0 * grain).as_dvec4())
+    Vec4::select(change.abs().cmpgt(floor + 2.0 * grain), change.signum(), Vec4::ZERO)
 }
 
 /// For each channel, the change that is this share of a pixel.

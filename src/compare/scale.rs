@@ -10,9 +10,11 @@ use crate::image::{Image, Look, srgb_to_linear};
 const MIDDLE_GREY: f32 = 0.18;
 /// However dark most of an image is, it is not raised further than this above its highlights.
 const MOST_CONTRAST: f32 = 1000.0;
+/// An image that is fewer stops too dark is shown as it is.
+const LEAST_LIFT: i32 = 3;
 
 /// The value that would look white if the image were well exposed: at most 1, which it is for a picture of 8 bits.
-pub(super) fn white(image: &Image) -> f32 {
+fn white(image: &Image) -> f32 {
     let peaks = image.pixels.iter().map(|&pixel| peak(pixel.into()));
     let mut peaks = Vec::from_iter(peaks.filter(|peak| peak.is_normal()));
     if peaks.is_empty() || has_8_bits(image) {
@@ -21,6 +23,16 @@ pub(super) fn white(image: &Image) -> f32 {
     let count = peaks.len();
     let mut percentile = |percent: usize| *peaks.select_nth_unstable_by(count * percent / 100, f32::total_cmp).1;
     (percentile(50) / MIDDLE_GREY).max(percentile(99) / MOST_CONTRAST).min(1.0)
+}
+
+/// The whole stops of exposure that `look` must gain for `value` to be at most white.
+pub(super) fn stops_to_white(value: f32, look: &Look) -> i32 {
+    (-value.log2() - look.exposure).floor().clamp(-64.0, 64.0) as i32
+}
+
+/// The stops by which two images are brightened to be seen: 0 unless both are dim.
+pub(super) fn lift(images: [&Image; 2], look: &Look) -> i32 {
+    Some(stops_to_white(white(images[0]).max(white(images[1])), look)).filter(|&stops| stops >= LEAST_LIFT).unwrap_or(0)
 }
 
 /// The linear value of each sRGB level of 255.

@@ -57,7 +57,8 @@ fn a_bad_pass_is_different() {
 }
 
 fn a_moved_ball_in_a_dim_scene_is_different() {
-    assert_fails(&with_fixtures("compare", &["d2.exr", "d3.exr"]), "d2.exr d3.exr", "are off by more");
+    let found = assert_fails(&with_fixtures("compare", &["d2.exr", "d3.exr"]), "d2.exr d3.exr", "are off by more");
+    assert!(found["psnr"].is_number() && found["flip"] != 0.0, "{found}");
 }
 
 fn floats(value: impl Fn(usize) -> f32) -> FlatSamples {

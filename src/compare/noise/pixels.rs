@@ -4,12 +4,13 @@ use glam::{DVec4, Vec4};
 use rayon::prelude::*;
 
 use super::{Controls, Pair};
+use crate::compare::layer::Meaning;
 use crate::compare::measure::{around, index, position};
 use crate::compare::{Faults, patches, scale};
 use crate::image::{Format, Image};
 
-/// A pixel is far off at this many standard deviations.
-const FAR: f64 = 3.0;
+/// A patch may grow into any of these pixels around one.
+const NEIGHBOURS: f64 = 8.0;
 /// A pixel's variance is pooled with those up to this far from it.
 const REACH: u32 = 2;
 /// JPEG spreads one pixel's noise over its neighbours, so a patch must be this many times as large.
@@ -22,22 +23,24 @@ impl Pair<'_> {
     pub(super) fn add_patches(&self, controls: Controls, samples: u32, faults: &mut Faults) {
         let (image, tolerance) = (self.reference, self.limits.tolerance);
         let distances = scale::distances(image, self.candidate, self.meaning);
-        let far_off = |(at, &distance)| match distance > tolerance {
-            true => patches::directions(self.gap(image, at), FAR * self.noise(controls, samples, at)),
-            false => [0; 4],
-        };
-        let directions = distances.par_iter().enumerate().map(far_off).collect();
+        let weight =
+            |(at, &distance)| if distance > tolerance { self.weight(controls, samples, at) } else { Vec4::ZERO };
+        let weights = distances.par_iter().enumerate().map(weight).collect();
         let outliers = distances.iter().filter(|&&distance| distance > tolerance).count();
         let spread = if self.format == Format::Jpeg { JPEG_SPREAD } else { 1 };
-        patches::add(faults, image, directions, spread * patches::least_size(outliers));
+        patches::add(faults, image, weights, spread * patches::least_size(outliers));
     }
 
-    /// The standard deviation of the reference's gap in one pixel.
-    fn noise(&self, controls: Controls, samples: u32, at: usize) -> DVec4 {
+    /// Noise moves a pixel by `z` standard deviations with a chance of at most `1 / z²` (Chebyshev). A pixel counts in
+    /// full if that leaves a patch one chance in 4 to grow, as [`patches::least_size`] assumes.
+    fn weight(&self, controls: Controls, samples: u32, at: usize) -> Vec4 {
         let variance = self.pooled_variance(controls, at).max(self.variance(controls, at));
         let variance = variance.max(self.edge_variance(samples, at));
         // All colours get the noise of the noisiest, as the others may have seen none by chance.
-        DVec4::splat(variance.truncate().max_element()).with_w(variance.w).map(f64::sqrt)
+        let variance =
+            DVec4::splat(variance.truncate().max_element()).with_w(variance.w).max(DVec4::splat(f64::MIN_POSITIVE));
+        let gap = self.gap(self.reference, at);
+        ((gap * gap / variance / NEIGHBOURS).map(|odds| odds.clamp(1.0, 4.0).log2() / 2.0) * gap.signum()).as_vec4()
     }
 
     /// The binomial variance of a pixel that is half covered by an edge which both images show.
@@ -51,7 +54,9 @@ impl Pair<'_> {
             high - low
         };
         let contrast = contrast(self.reference).min(contrast(self.candidate));
-        contrast * contrast / f64::from(4 * samples.clamp(1, MOST_EDGE_SAMPLES))
+        // Depths and ids come from one ray.
+        let most = if matches!(self.meaning, Meaning::Scalar | Meaning::Label) { 1 } else { MOST_EDGE_SAMPLES };
+        contrast * contrast / f64::from(4 * samples.clamp(1, most))
     }
 
     /// The mean without the largest, so that a firefly hides no fault beside it.

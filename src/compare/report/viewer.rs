@@ -62,11 +62,9 @@ pub fn viewer(
 
 /// In stops: the exposure that suits most of the images, and all from the one that shows their highlights up to that.
 fn exposures(images: &[Image; 2], look: &Look) -> (i32, Vec<i32>) {
-    let stops_to_white = |value: f32| (-value.log2() - look.exposure).floor().clamp(-64.0, 64.0) as i32;
-    let lift = stops_to_white(scale::white(&images[0]).max(scale::white(&images[1])));
-    let first = if lift > SHORTEST_STEP as i32 { lift } else { 0 };
+    let first = scale::lift(images.each_ref(), look);
     let peaks = images.iter().flat_map(|image| &image.pixels).map(|&pixel| peak(pixel.into()));
-    let darkest = stops_to_white(peaks.filter(|peak| peak.is_finite()).fold(0.0, f32::max)).min(first);
+    let darkest = scale::stops_to_white(peaks.filter(|peak| peak.is_finite()).fold(0.0, f32::max), look).min(first);
     let range = first.abs_diff(darkest);
     let step = range.div_ceil(MOST_STEPS).max(SHORTEST_STEP);
     (first, (0..=range.div_ceil(step)).rev().map(|steps| first - (steps * step) as i32).collect())
