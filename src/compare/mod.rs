@@ -44,7 +44,7 @@ use crate::image::{Image, Look};
 pub enum Verdict {
     /// Every bit is equal.
     Identical,
-    /// The differences are of the kind that rounding makes, or, against a reference with other noise, within that noise.
+    /// The differences are of the kind that rounding makes, or within the noise of a reference that has its own.
     Equivalent,
     /// One image is wrong.
     Different,

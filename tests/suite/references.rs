@@ -17,9 +17,10 @@ use crate::verdicts::{edited, far_from, load};
 pub fn tests() -> Vec<Trial> {
     crate::tests! {
         cpu: [
-            the_released_reference_passes_and_guards, a_reference_outlives_its_samples, any_format_and_sample_count_will_do,
-            a_reference_with_the_same_noise_is_held_to_the_thresholds, passes_in_a_reference_are_judged,
-            a_level_edge_raises_no_alarm, a_new_noise_in_part_of_the_picture_passes, small_faults_show_through_other_noise,
+            the_released_reference_passes_and_guards, a_reference_outlives_its_samples,
+            any_format_and_sample_count_will_do, a_reference_with_the_same_noise_is_held_to_the_thresholds,
+            passes_in_a_reference_are_judged, a_level_edge_raises_no_alarm, a_new_noise_in_part_of_the_picture_passes,
+            small_faults_show_through_other_noise,
         ],
     }
 }

@@ -23,7 +23,10 @@ static PLAIN_VULKAN: LazyLock<Option<Device>> = LazyLock::new(|| {
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::tests!(
-        cpu: [the_replay_finds_the_first_sample_to_hit, the_figures_follow_their_definitions, odd_images_never_pass, a_line_fails_a_large_render]
+        cpu: [
+            the_replay_finds_the_first_sample_to_hit, the_figures_follow_their_definitions, odd_images_never_pass,
+            a_line_fails_a_large_render,
+        ]
     );
     for name in Suite::names() {
         trials.push(test(format!("verdicts::planted_faults::{name}"), || planted_faults_are_caught(name)));
