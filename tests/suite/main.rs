@@ -7,6 +7,7 @@ mod browser;
 mod checkpoints;
 mod closed_forms;
 mod commands;
+mod contents;
 mod docs;
 mod flags;
 mod folder;
@@ -19,6 +20,7 @@ mod intersection;
 mod languages;
 mod materials;
 mod models;
+mod other_seeds;
 mod outputs;
 mod parts;
 mod props;
@@ -26,7 +28,9 @@ mod quality;
 mod random_scenes;
 mod range;
 mod real_files;
+mod references;
 mod released;
+mod report;
 mod rounding;
 mod sampling;
 mod schema;
@@ -71,6 +75,7 @@ fn main() -> std::process::ExitCode {
         checkpoints::tests(),
         closed_forms::tests(),
         commands::trials(),
+        contents::tests(),
         docs::tests(),
         flags::tests(),
         formats::tests(),
@@ -81,12 +86,15 @@ fn main() -> std::process::ExitCode {
         languages::tests(),
         materials::tests(),
         models::tests(),
+        other_seeds::tests(),
         outputs::tests(),
         parts::tests(),
         quality::tests(),
         random_scenes::tests(),
         range::tests(),
+        references::tests(),
         released::tests(),
+        report::tests(),
         rounding::tests(),
         sampling::tests(),
         schema::tests(),

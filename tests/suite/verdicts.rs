@@ -5,15 +5,16 @@ use std::sync::LazyLock;
 
 use gpurt::compare::{Comparison, Suite, Thresholds, Verdict, first_differing_sample};
 use gpurt::glam::{DVec3, Vec3};
-use gpurt::image::{Image, Look};
+use gpurt::image::{Format, Image, Look};
 use gpurt::scene::{Material, Scene, Shape};
 use gpurt::{Arithmetic, Backend, Device, DeviceOptions, GpuTuning, Renderer};
 use libtest_mimic::Trial;
 
 use crate::harness::{CPU, GL, gpu_test, render, test};
+use crate::references::{Rendered, bare};
 
 /// Without `GPURT_SEEDS`, only these run on a GPU, since each kernel takes a software driver seconds to compile.
-const QUICK_SCENES: [&str; 2] = ["glass", "rough-metal"];
+pub const QUICK_SCENES: [&str; 2] = ["glass", "rough-metal"];
 
 static PLAIN_VULKAN: LazyLock<Option<Device>> = LazyLock::new(|| {
     let gpu = GpuTuning { arithmetic: Some(Arithmetic::Plain), ..GpuTuning::default() };
@@ -22,7 +23,10 @@ static PLAIN_VULKAN: LazyLock<Option<Device>> = LazyLock::new(|| {
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = crate::tests!(
-        cpu: [the_replay_finds_the_first_sample_to_hit, the_figures_follow_their_definitions, odd_images_never_pass]
+        cpu: [
+            the_replay_finds_the_first_sample_to_hit, the_figures_follow_their_definitions, odd_images_never_pass,
+            a_line_fails_a_large_render,
+        ]
     );
     for name in Suite::names() {
         trials.push(test(format!("verdicts::planted_faults::{name}"), || planted_faults_are_caught(name)));
@@ -36,11 +40,11 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn seeds() -> Range<u32> {
+pub fn seeds() -> Range<u32> {
     0..std::env::var("GPURT_SEEDS").map_or(1, |count| count.parse().unwrap())
 }
 
-fn load(name: &str) -> Scene {
+pub fn load(name: &str) -> Scene {
     Scene::load(Suite::unpack().unwrap().path(name).unwrap()).unwrap().scene
 }
 
@@ -59,11 +63,15 @@ fn render_rounded_otherwise(scene: &Scene) -> Image {
     render(&CPU, &scene)
 }
 
-fn edited(image: &Image, edit: impl Fn(u32, u32, Vec3) -> Vec3) -> Image {
+pub fn edited(image: &Image, edit: impl Fn(u32, u32, Vec3) -> Vec3) -> Image {
     let pixel = |(index, &[red, green, blue, alpha]): (u32, &[f32; 4])| {
         edit(index % image.width, index / image.width, Vec3::new(red, green, blue)).extend(alpha).to_array()
     };
     Image { pixels: (0..).zip(&image.pixels).map(pixel).collect(), ..*image }
+}
+
+pub fn far_from(color: Vec3) -> Vec3 {
+    Vec3::splat(1.0) + 2.0 * color
 }
 
 fn planted_faults_are_caught(name: &str) {
@@ -92,6 +100,8 @@ fn planted_faults_are_caught(name: &str) {
         let mut faults = vec![
             ("1% too bright", edited(&sound, |_, _, color| color * 1.01)),
             ("a dim tile", edited(&sound, |x, y, color| if in_tile(x, y) { color * 0.9 } else { color })),
+            ("a line", edited(&sound, |_, y, color| if y == 40 { far_from(color) } else { color })),
+            ("a patch", edited(&sound, |x, y, color| if x / 2 == 9 && y / 2 == 21 { far_from(color) } else { color })),
             ("a NaN", edited(&sound, |x, y, color| if (x, y) == (9, 9) { color.with_y(f32::NAN) } else { color })),
             ("swapped channels", edited(&sound, |_, _, color| Vec3::new(color.z, color.y, color.x))),
             ("a shift right", edited(&sound, |x, y, _| Vec3::from_slice(&sound.pixel(x.max(1) - 1, y)))),
@@ -101,9 +111,18 @@ fn planted_faults_are_caught(name: &str) {
         if name != "normals" {
             faults.push(("one bounce fewer", render_rounded_otherwise(&shallow)));
         }
+        let mut rendered = Rendered::new(&scene);
         for (fault, image) in &faults {
             assert_eq!(judge(&reference, image).verdict, Verdict::Different, "{fault}, seed {seed}");
             assert_eq!(judge_as_files(&reference, image).verdict, Verdict::Different, "{fault} in a file, seed {seed}");
+            // These may change little but the noise, which a reference of unknown origin is free to differ in.
+            let is_like_noise = fault.starts_with("a shift")
+                || *fault == "one bounce fewer"
+                || (name, *fault) == ("deep-paths", "a missing object");
+            if !is_like_noise {
+                let stored = rendered.judge(&bare(image, Format::Exr, &Look::default())).verdict;
+                assert_eq!(stored, Verdict::Different, "{fault} in a reference of unknown origin, seed {seed}");
+            }
         }
     }
 }
@@ -134,7 +153,7 @@ fn the_replay_finds_the_first_sample_to_hit() {
     assert_eq!(first_differing_sample([&mut renderer(&empty), &mut renderer(&empty)], 0, 0, 20).unwrap(), None);
 }
 
-fn grey(width: u32, height: u32, value: f32) -> Image {
+pub fn grey(width: u32, height: u32, value: f32) -> Image {
     Image { width, height, pixels: vec![[value, value, value, 1.0]; (width * height) as usize] }
 }
 
@@ -150,6 +169,13 @@ fn the_figures_follow_their_definitions() {
 
     let same = judge(&black, &black);
     assert_eq!((same.verdict, same.identical, same.psnr, same.flip), (Verdict::Identical, 1.0, None, Some(0.0)));
+}
+
+/// Among so many tiles, one with 8 strays is no surprise.
+fn a_line_fails_a_large_render() {
+    let field = grey(1200, 675, 0.5);
+    let crossed = edited(&field, |_, y, color| if y == 300 { Vec3::ZERO } else { color });
+    assert!(judge(&field, &crossed).reasons.concat().contains("a line or a patch of 1200 pixels"));
 }
 
 fn odd_images_never_pass() {
