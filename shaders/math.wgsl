@@ -87,7 +87,7 @@ fn mirror(v: vec3f, axis: vec3f) -> vec3f {
 
 // Turns `v` so that +z lands on a unit `axis` (Duff et al. 2017, "Building an Orthonormal Basis, Revisited").
 fn around(axis: vec3f, v: vec3f) -> vec3f {
-  let side = select(-1.0, 1.0, axis.z >= 0.0);
+  let side = select(-1.0, 1.0, axis.z > -TINY);
   let a = -1.0 / (side + axis.z);
   let b = axis.x * axis.y * a;
   let x = vec3f(1.0 + side * axis.x * axis.x * a, side * b, -side * axis.x);

@@ -10,7 +10,7 @@ fn mesh_surface(address: u32, ray: Ray, triangle: u32, surface: ptr<function, Su
   let raw = max(abs(cross_triangle(local_ray, a.position, b.position, c.position).weights), vec3f(TINY));
   let weights = raw * (1.0 / (raw.x + raw.y + raw.z));
   let edges = Edges(b.position - a.position, c.position - a.position);
-  let face = unit_of_any_size(cross3(edges.u, edges.v));
+  let face = face_normal(edges, c.position - b.position, local_ray.direction);
 
   surface.weights = weights;
   surface.normal = transform_normal(instance.to_mesh, face);
@@ -37,6 +37,13 @@ fn mesh_surface(address: u32, ray: Ray, triangle: u32, surface: ptr<function, Su
     let roundness = clamp((agreement - 0.85) * 12.5, 0.0, 1.0);
     surface.bulge = dot3(transform_vector(instance.to_world, lift), surface.normal) * roundness;
   }
+}
+
+// The long edges of a thin triangle are all but parallel, so its short one is used. If rounding leaves it no normal at
+// all, it faces the ray, since every lobe relies on a normal of unit length.
+fn face_normal(edges: Edges, third_edge: vec3f, direction: vec3f) -> vec3f {
+  let normal = cross3(edges.u, select(edges.v, third_edge, largest(abs(third_edge)) < 0.25 * largest(abs(edges.v))));
+  return unit_of_any_size(select(-direction, normal, largest(abs(normal)) > TINY));
 }
 
 fn facing(v: vec3f, side: vec3f) -> vec3f {

@@ -54,7 +54,7 @@ fn cross_turned_triangle(shear: vec4f, a: vec3f, b: vec3f, c: vec3f) -> Crossing
   var sum = weights.x + weights.y + weights.z;
   // In a long, thin triangle the products all but cancel. Their rounding would move the hit along it, far enough for a
   // ray that leaves the triangle to meet it again.
-  if inside & (16.0 * abs(sum) < largest(abs(left))) {
+  if inside & (abs(sum) > TINY) & (16.0 * abs(sum) < largest(abs(left))) {
     weights = abs(precise_edge_functions(x, y)) * select(1.0, -1.0, sum < 0.0);
     sum = weights.x + weights.y + weights.z;
   }

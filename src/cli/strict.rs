@@ -24,11 +24,14 @@ impl StrictArgs {
 }
 
 /// Fails a strict command for the warnings that came too late to stop it.
-pub fn conclude(status: Status) -> Result<Status> {
-    match status {
-        Status::Done if console::has_warned() && flags::is_typed("strict") => {
-            refuse("there was a warning, and --strict makes it an error")
-        }
-        _ => Ok(status),
+pub fn check_late_warnings() -> Result<()> {
+    match console::has_warned() && flags::is_typed("strict") {
+        true => refuse("there was a warning, and --strict makes it an error"),
+        false => Ok(()),
     }
+}
+
+/// A command that has failed keeps its own status.
+pub fn conclude(status: Status) -> Result<Status> {
+    if matches!(status, Status::Done) { check_late_warnings().map(|()| status) } else { Ok(status) }
 }

@@ -29,7 +29,7 @@ pub use evidence::Evidence;
 pub use measure::Difference;
 pub use reference::Render;
 pub use replay::first_differing_sample;
-pub use report::{Report, check_spared};
+pub use report::Report;
 pub use stored::as_stored;
 pub use suite::Suite;
 pub use thresholds::Thresholds;

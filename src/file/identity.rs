@@ -8,7 +8,7 @@ use super::{cannot_write, check_writable, follow_links, is_stream};
 use crate::{Error, Result};
 
 /// What all the paths to one file have in common, through symbolic and hard links.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 enum Identity {
     #[cfg(unix)]
     Inode {
@@ -77,7 +77,7 @@ pub fn check_outputs(outputs: &[PathBuf]) -> Result<()> {
 }
 
 /// Files that must not be replaced. Collect it from their paths.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Inputs(HashMap<Identity, PathBuf>);
 
 impl<P: AsRef<Path>> FromIterator<P> for Inputs {

@@ -55,6 +55,8 @@ pub fn pack(
         };
         let Some(Form { shape, edges, bounds }) = form else { continue };
         let address = packed.heap.push(material.object(index, 0));
+        // A GPU may take a subnormal coordinate for 0.
+        let shape = host::Shape { point: shape.point.map(|it| if it.is_subnormal() { 0.0 } else { it }), ..shape };
         packed.heap.push(with_bias(shape, material.bias.into()));
         packed.heap.push(edges);
         let described = &visible.scene.materials[object.material];

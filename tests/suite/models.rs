@@ -76,6 +76,7 @@ fn blenders_lights_have_their_strength_in_blender() {
         let under_sky = Scene::load_staged(fixture(name), &staging).unwrap().scene;
         let placed = Scene::parse(&format!("[[model]]\nfile = '{name}'"), fixture("scene.toml")).unwrap().scene;
         assert!(matches!(under_sky.sky, Sky::Color(Vec3::ONE)) && under_sky.settings.look.exposure == 0.0);
+        assert_eq!(under_sky.settings.look.tonemap, gpurt::image::Tonemap::Agx);
         for scene in [alone, under_sky, placed] {
             let sun = scene.lights.iter().find(|light| matches!(light.kind, LightKind::Sun { .. })).unwrap();
             assert!((sun.intensity.max_element() - 8.0).abs() < 1e-3, "{name}: {sun:?}");

@@ -32,6 +32,8 @@ pub fn two_files(args: &Args, reference: &Path, candidate: &Path, ledger: &mut L
 
 /// With `--update`, the first backend's image becomes the reference, unless it has a NaN.
 pub fn scene_against_file(args: &Args, name: &Path, path: &Path, ledger: &mut Ledger) -> Result<()> {
+    let backends = Vec::from_iter(args.backends(if args.update { Backend::Cpu } else { Backend::Auto }));
+    args.device.check_effect(&backends)?;
     let mut stored = match args.update {
         true => file::check_writable(path).map(|()| None)?,
         false if path.exists() => Some(Contents::read(path)?),
@@ -40,7 +42,7 @@ pub fn scene_against_file(args: &Args, name: &Path, path: &Path, ledger: &mut Le
     let outputs = Vec::from_iter(args.update.then(|| path.to_owned()));
     let (scene, format) = (args.overrides.load_apart_from(&outputs, name)?, Format::from_path(path)?);
 
-    for backend in args.backends(if args.update { Backend::Cpu } else { Backend::Auto }) {
+    for backend in backends {
         let start = Instant::now();
         let device = args.device.open(backend)?;
         let (mut renderer, film) = render(&device, &scene, name, true)?;

@@ -17,7 +17,7 @@ use self::ledger::Ledger;
 pub use self::outputs::record_usage_error;
 use super::device_args::{BACKENDS, DeviceArgs};
 use super::scene_args::SceneArgs;
-use super::{Percent, Status, console, flags, one_of, refuse, results_file};
+use super::{Percent, Status, console, flags, one_of, refuse, results_file, strict};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,10 +86,11 @@ struct ThresholdArgs {
 pub fn run(args: &Args) -> Result<Status> {
     let mut ledger = Ledger::new(args);
     let outcome = args.device.limit_threads().and(ledger.open_outputs()).and_then(|()| compare(args, &mut ledger));
-    ledger.finish(outcome)
+    ledger.finish(outcome.and_then(|()| strict::check_late_warnings()))
 }
 
 fn compare(args: &Args, ledger: &mut Ledger) -> Result<()> {
+    args.overrides.check_effect()?;
     let thresholds = flags::all_but::<ThresholdArgs>(&[]);
     if args.exact {
         flags::forbid(&thresholds, "with --exact")?;

@@ -27,7 +27,7 @@ impl Outputs {
     }
 
     fn open_junit(&mut self, path: &Path, report: Option<&Path>, inputs: &[PathBuf]) -> Result<()> {
-        compare::check_spared(path, inputs)?;
+        file::Inputs::from_iter(inputs).check_apart_from(&[path.into()])?;
         if report.is_some_and(|folder| file::is_same(&folder.join(Report::PAGE), path)) {
             return refuse("--junit names the report's own page");
         }

@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::Case;
+use crate::file::Inputs;
 use crate::image::{Image, Look};
 use crate::markup::escape;
 use crate::{Error, Result, file};
@@ -20,7 +21,7 @@ const SIGNATURE: &str = "\n<title>gpurt compare: ";
 #[derive(Debug)]
 pub struct Report {
     folder: PathBuf,
-    spared: Vec<PathBuf>,
+    spared: Inputs,
     /// Whether each case passed, and its part of the page.
     sections: Vec<(bool, String)>,
 }
@@ -38,7 +39,7 @@ impl Report {
 
     /// As [`Report::new`], for a report that fails rather than replace one of the `spared` files.
     pub fn sparing(folder: impl Into<PathBuf>, spared: &[PathBuf]) -> Result<Self> {
-        let report = Self { folder: folder.into(), spared: spared.to_vec(), sections: Vec::new() };
+        let report = Self { folder: folder.into(), spared: Inputs::from_iter(spared), sections: Vec::new() };
         fs::create_dir_all(&report.folder).map_err(|cause| Error::Write { path: report.folder.clone(), cause })?;
         let earlier = report.earlier_page()?;
         report.write_page("unfinished", &format!("<p>{}.</p>\n", Case::UNFINISHED))?;
@@ -97,7 +98,7 @@ impl Report {
     }
 
     fn write(&self, path: &Path, contents: &[u8]) -> Result<()> {
-        check_spared(path, &self.spared)?;
+        self.spared.check_apart_from(&[path.into()])?;
         file::write(path, contents)
     }
 
@@ -122,19 +123,11 @@ impl Report {
         for path in fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
             let is_named_so = |role| path.to_string_lossy().ends_with(&format!("-{role}.png"));
             if viewer::ROLES.iter().any(is_named_so)
-                && check_spared(&path, &self.spared).is_ok()
+                && self.spared.check_apart_from(std::slice::from_ref(&path)).is_ok()
                 && fs::read(&path).is_ok_and(|png| page.contains(&viewer::source(&png)))
             {
                 _ = fs::remove_file(path);
             }
         }
-    }
-}
-
-/// Fails if writing `output` would replace one of the `spared` files.
-pub fn check_spared(output: &Path, spared: &[PathBuf]) -> Result<()> {
-    match spared.iter().any(|input| file::is_same(input, output)) {
-        true => Err(Error::Invalid(format!("{} is an input, so it cannot be the output", output.display()))),
-        false => Ok(()),
     }
 }

@@ -22,6 +22,7 @@ pub(crate) use place::{cofactors, invertible, moved_camera};
 
 use self::finder::Finder;
 use super::{Camera, Instance, Light, Material, Mesh};
+use crate::image::Tonemap;
 use crate::{Error, Result, sources};
 
 /// What is done with the bytes of a file in one format.
@@ -53,6 +54,8 @@ pub struct Model {
     pub instances: Vec<Instance>,
     /// Its own lights.
     pub lights: Vec<Light>,
+    /// The tone mapping that its lights were set up under, if that is known.
+    pub tonemap: Option<Tonemap>,
     /// Its own cameras, in the file's order.
     pub cameras: Vec<ModelCamera>,
     /// What could not be honoured, such as a missing texture. Each is a complete message that names its file.

@@ -68,6 +68,7 @@ impl Scene {
         let cameras = if staging.turntable && staging.camera.is_none() { &[] } else { &model.cameras[..] };
         let own_camera = choose_camera(cameras, staging.camera.as_deref())?.cloned();
         let mut scene = Self::default();
+        scene.settings.look.tonemap = model.tonemap.unwrap_or(Tonemap::Neutral);
         let stored = scene.store(model);
         scene.place(&stored, staging.up.to_scene(), None);
         (scene.settings.width, scene.settings.height) =
@@ -86,7 +87,7 @@ impl Scene {
             None if staging.turntable => framing::frame_all_round(&scene, &extent),
             None => framing::frame(&scene, &extent),
         };
-        let headlight = sight::headlight(&scene, &extent, camera.position);
+        let headlight = sight::headlight(&scene, &extent, &camera);
         scene.camera = camera;
         if let Some(headlight) = headlight {
             warnings.push("its camera is shut in without a light, so one is put at the camera".to_owned());
@@ -96,7 +97,6 @@ impl Scene {
         scene.sky = lighting.sky;
         (scene.whitted_lights, scene.settings.ambient) = (lighting.suns, lighting.ambient);
         scene.settings.look.exposure = lighting.exposure;
-        scene.settings.look.tonemap = Tonemap::Neutral;
         if scene.materials.iter().any(|material| material.solid) {
             scene.settings.max_bounces = BOUNCES_FOR_SOLID_GLASS;
         }

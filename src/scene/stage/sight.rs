@@ -8,6 +8,8 @@ use crate::scene::{AlphaMode, Camera, Color, Instance, Light, LightKind, Materia
 
 /// The pixels along a side of the cube map in which a way out of a room is looked for. Each spans under a degree.
 const CUBE_SIDE: usize = 128;
+/// A room with no more open pixels than these, a thousandth of all, is as dark as a closed one.
+const MOST_CRACKS: usize = 6 * CUBE_SIDE * CUBE_SIDE / 1000;
 
 /// Whether some triangle may show: no side of the view has all of it beyond, and it is not seen from a hidden back.
 pub fn sees_model(scene: &Scene, extent: &Extent, camera: &Camera) -> bool {
@@ -34,8 +36,8 @@ pub fn sees_model(scene: &Scene, extent: &Extent, camera: &Camera) -> bool {
 }
 
 /// A light at the camera, if that is shut in a room which has no light of its own.
-pub fn headlight(scene: &Scene, extent: &Extent, position: DVec3) -> Option<Light> {
-    let bounds = extent.bounds;
+pub fn headlight(scene: &Scene, extent: &Extent, camera: &Camera) -> Option<Light> {
+    let (position, bounds) = (camera.position, extent.bounds);
     let glows = |instance: &&Instance| {
         let material = &scene.materials[instance.material];
         material.unlit || material.emission != Color::ZERO
@@ -48,18 +50,20 @@ pub fn headlight(scene: &Scene, extent: &Extent, position: DVec3) -> Option<Ligh
     {
         return None;
     }
-    let faces = [DVec3::Y, DVec3::NEG_Y, DVec3::X, DVec3::NEG_X, DVec3::Z, DVec3::NEG_Z];
-    let depths = faces.into_par_iter().map(|forward| wall_depths(scene, extent, position, forward));
-    let mut depths = depths.collect::<Option<Vec<_>>>()?.concat();
-    let middle = depths.len() / 2;
-    let (_, median, _) = depths.select_nth_unstable_by(middle, f64::total_cmp);
+    let [right, up, forward] = camera.axes();
+    let faces = [forward, -forward, right, -right, up, -up];
+    let mut faces: Vec<_> = faces.into_par_iter().map(|ahead| wall_depths(scene, extent, position, ahead)).collect();
+    if faces.iter().flatten().filter(|depth| depth.is_infinite()).count() > MOST_CRACKS {
+        return None;
+    }
+    let (_, median, _) = faces[0].select_nth_unstable_by(CUBE_SIDE * CUBE_SIDE / 2, f64::total_cmp);
     // With what the walls pass on, white paint at that distance comes out near white.
     let intensity = (*median * *median).min(Scene::MAX_MAGNITUDE) as f32;
     Some(Light { kind: LightKind::Point { position, radius: 0.0 }, intensity: Color::splat(intensity) })
 }
 
-/// A depth buffer of the surfaces that let no light by, over one face of a cube map. `None` if it has a hole.
-fn wall_depths(scene: &Scene, extent: &Extent, origin: DVec3, forward: DVec3) -> Option<Vec<f64>> {
+/// A depth buffer of the surfaces that let no light by, over one face of a cube map.
+fn wall_depths(scene: &Scene, extent: &Extent, origin: DVec3, forward: DVec3) -> Vec<f64> {
     const HALF: f64 = CUBE_SIDE as f64 / 2.0;
     let (right, up) = forward.any_orthonormal_pair();
     let mut depths = vec![f64::INFINITY; CUBE_SIDE * CUBE_SIDE];
@@ -89,7 +93,7 @@ fn wall_depths(scene: &Scene, extent: &Extent, origin: DVec3, forward: DVec3) ->
             }
         }
     }
-    depths.iter().all(|depth| depth.is_finite()).then_some(depths)
+    depths
 }
 
 /// Bounds offset over depth for the points of a triangle that lie ahead, given both for each corner.

@@ -2,6 +2,7 @@
 
 mod accessor;
 mod atlas;
+mod blender;
 mod document;
 mod geometry;
 mod json;
@@ -12,7 +13,6 @@ mod primitive;
 #[cfg(test)]
 mod tests;
 mod texture;
-mod units;
 
 use std::path::Path;
 
@@ -97,7 +97,7 @@ fn read(document: &Document) -> Result<Model> {
     let cameras = cameras.into_iter().map(|(_, camera)| camera).collect();
     let geometry = geometry::read(document, &nodes)?;
     let mut model = Model { cameras, lights, warnings: document.warnings(), ..geometry };
-    units::restore_blender_watts(root, &mut model);
+    blender::restore_lighting(root, &mut model);
     Ok(model)
 }
 
