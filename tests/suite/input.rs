@@ -104,9 +104,11 @@ fn utf16(text: &str, bytes_of: fn(u16) -> [u8; 2]) -> Vec<u8> {
 fn files_render_alike_however_they_are_saved() {
     let scene = "render = { width = 16, height = 16, samples = 1 }\ncamera.position = [0, 0, 3]\nsky.color = 1\n\
         materials.glass.type = 'glass'\n[[sphere]]\ncenter = [0, 0, 0]\nradius = 0.2\nmaterial = 'glass'\n";
+    let mut grey = gltf();
+    grey["materials"][0]["pbrMetallicRoughness"] = json!({"baseColorFactor": [0.25, 0.25, 0.25, 1]});
     let image_of = |stem: &str, case: fn(&str) -> String, save: &dyn Fn(&str) -> Vec<u8>| {
         let (sandbox, mut scene) = (Sandbox::new(), scene.replace("'glass'", &case("'glass'")));
-        for (extension, text) in [("obj", OBJ), ("ply", PLY), ("stl", STL), ("gltf", &format!("{:#}", gltf()))] {
+        for (extension, text) in [("obj", OBJ), ("ply", PLY), ("stl", STL), ("gltf", &format!("{grey:#}"))] {
             sandbox.write(&format!("{stem}.{}", case(extension)), save(text));
             scene += &format!("[[model]]\nfile = '{stem}.{extension}'\n");
         }
@@ -231,7 +233,7 @@ fn what_does_not_fit_in_memory_is_refused() {
     let sandbox = Sandbox::new();
     sandbox.assert_refused("a.toml", "", "--width 16000 --height 16000", "a 16000x16000 image is too large: it needs");
     // This one passes the check, which does not count the program itself.
-    sandbox.assert_refused("a.toml", "", "--width 4000 --height 4000 --samples 1", "out of memory");
+    sandbox.assert_refused("a.toml", "[sky]", "--width 4000 --height 4000 --samples 1", "out of memory");
     sandbox.assert_refused("a.toml", many_lamps(&sandbox, 4096), "", "the scene is too large: it needs");
     sandbox.write("large.tga", tga(16384, 16384));
     sandbox.assert_picture_refused("large.tga", "large.tga: it needs");

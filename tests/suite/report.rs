@@ -144,7 +144,7 @@ fn a_thin_line_shows_in_the_fitted_heat_map() {
     let runs = Vec::from_iter(column.chunk_by(|one, other| one == other).map(|run| run[0]));
     assert_eq!(runs.iter().filter(|[red, ..]| *red == 255).count(), 4, "{runs:?}");
     let [red, green, blue] = *column.last().unwrap();
-    assert!(column[0] == [0; 3] && blue > 60 && red.max(green) < 100, "what was allowed is dim");
+    assert!(column[0] == [0; 3] && blue > 60 && red.max(green) < 100, "what was allowed is dim: {runs:?}");
 }
 
 fn a_failure_says_why() {

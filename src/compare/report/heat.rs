@@ -5,7 +5,7 @@ use std::iter;
 use glam::Vec3;
 
 use crate::compare::measure::same_bits;
-use crate::image::Image;
+use crate::image::{Image, srgb_to_linear};
 
 /// Relative errors run from 1e-7 to 1.
 const DECADES: f32 = 7.0;
@@ -48,7 +48,7 @@ impl HeatMap {
     /// The map at full size, at half of that, and so on. A browser that shrank it would drop a thin line.
     pub fn pyramid(self) -> impl Iterator<Item = Image> {
         iter::successors(Some(self), Self::halved).map(|map| {
-            let pixels = map.cells.iter().map(|heat| (heat.color() / 255.0).extend(1.0).to_array());
+            let pixels = map.cells.iter().map(|heat| (heat.color() / 255.0).map(srgb_to_linear).extend(1.0).to_array());
             Image { width: map.width, height: map.height, pixels: pixels.collect() }
         })
     }

@@ -6,7 +6,7 @@ use super::heat::HeatMap;
 use crate::Result;
 use crate::compare::measure::peak;
 use crate::compare::{Case, Verdict, scale};
-use crate::image::{Encoding, Format, Image, Look};
+use crate::image::{Format, Image, Look};
 
 /// Each exposure is another pair of pictures in the page, so a wide range gets longer steps.
 const MOST_STEPS: u32 = 4;
@@ -50,8 +50,7 @@ pub fn viewer(
         let all_fail = !case.pass && comparison.verdict == Verdict::Equivalent;
         let map = HeatMap::new(reference, candidate, |index| all_fail || comparison.blamed.get(index) == Some(&true));
         for (halvings, image) in map.pyramid().enumerate() {
-            let as_it_is = Look { encoding: Encoding::Linear, ..Look::default() };
-            add(ROLES[2], &image, as_it_is, format!(r#"data-shrunk="{}""#, 1 << halvings), halvings == 0)?;
+            add(ROLES[2], &image, Look::default(), format!(r#"data-shrunk="{}""#, 1 << halvings), halvings == 0)?;
         }
     }
     let worst = comparison.largest_error.map(|pixel| format!(r#" data-x="{}" data-y="{}""#, pixel.x, pixel.y));
