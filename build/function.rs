@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use naga::{Block, Expression, Function, Handle, Module, ScalarKind, Span, Statement, Type, TypeInner};
+use naga::{BinaryOperator, Block, Expression, Function, Handle, Literal, Module, ScalarKind, Span, Statement, Type, TypeInner};
 
 use crate::expression::{Expressions, Place};
 use crate::layout::{self, Leaf, lane_type, name};
@@ -103,7 +103,7 @@ impl Translator<'_> {
     fn statements(&mut self, block: &Block, after_exit: &str) -> Result<String, String> {
         let mut out = String::new();
         for (i, (statement, span)) in block.span_iter().enumerate() {
-            out += &self.statement(statement, *span, block[..i].last())?;
+            out += &self.statement(statement, *span, &block[..i])?;
             out += "\n";
             if drops_lanes(statement) && self.size(&block[i + 1..]) >= BRANCH_SIZE {
                 out += after_exit;
@@ -112,12 +112,12 @@ impl Translator<'_> {
         Ok(out)
     }
 
-    fn statement(&mut self, statement: &Statement, span: Span, previous: Option<&Statement>) -> Result<String, String> {
+    fn statement(&mut self, statement: &Statement, span: Span, earlier: &[Statement]) -> Result<String, String> {
         let expressions = self.expressions;
         Ok(match statement {
             Statement::Emit(range) => range.clone().map(|e| expressions.emit(e)).collect::<Result<_, _>>()?,
             Statement::Block(block) => self.skippable(block)?,
-            Statement::If { condition, accept, reject } => self.branch(*condition, accept, reject)?,
+            Statement::If { condition, accept, reject } => self.branch(*condition, accept, reject, earlier)?,
             Statement::Loop { body, continuing, break_if } => self.repeat(body, continuing, *break_if)?,
             Statement::Break => "broken |= m; m = none;".into(),
             Statement::Continue => "continued |= m; m = none;".into(),
@@ -137,7 +137,7 @@ impl Translator<'_> {
                 // A struct that was loaded just now needs no copy, unless the callee can change it.
                 let writes = arguments.iter().any(|argument| expressions.ty(*argument).pointer_space().is_some());
                 let is_fresh = |argument| {
-                    !writes && matches!(previous, Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
+                    !writes && matches!(earlier.last(), Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
                 };
                 let argument = |it| match self.sizes.contains_key(function) {
                     true => expressions.argument(it, is_fresh(it)),
@@ -165,7 +165,7 @@ impl Translator<'_> {
         Ok(format!("{{ let new = {value}; {}}}", blends.collect::<String>()))
     }
 
-    fn branch(&mut self, condition: Handle<Expression>, accept: &Block, reject: &Block) -> Result<String, String> {
+    fn branch(&mut self, condition: Handle<Expression>, accept: &Block, reject: &Block, earlier: &[Statement]) -> Result<String, String> {
         if let Some(condition) = self.expressions.shared(condition) {
             return Ok(format!(
                 "if {condition} {{ {} }} else {{ {} }}",
@@ -178,7 +178,10 @@ impl Translator<'_> {
             let guard = if self.size(block) < BRANCH_SIZE { "" } else { "if m.any_true()" };
             Ok::<_, String>(format!("{guard} {{ {} }}", self.skippable(block)?))
         };
-        let (first, second) = (side(accept)?, side(reject)?);
+        let (mut first, second) = (side(accept)?, side(reject)?);
+        if let Some(precondition) = self.precondition(condition, earlier) {
+            first = format!("if {precondition} {{ {first} }}");
+        }
         self.divergence -= 1;
         let after = if accept.iter().chain(reject).any(drops_lanes) { "m | accepted" } else { "before" };
         Ok(format!(
@@ -186,6 +189,26 @@ impl Translator<'_> {
              let accepted = m; m = before & !condition; {second} m = {after}; }}",
             self.expressions.value(condition)?
         ))
+    }
+
+    /// What all lanes share of a condition such as `HAS_MAPS && ...`. Where that is false, even a small block is skipped.
+    fn precondition(&self, condition: Handle<Expression>, earlier: &[Statement]) -> Option<String> {
+        let all = &self.expressions.function.expressions;
+        let of = |part| self.expressions.shared(part).or_else(|| self.precondition(part, earlier));
+        match all[condition] {
+            Expression::Binary { op: BinaryOperator::And | BinaryOperator::LogicalAnd, left, right } => {
+                of(left).or_else(|| of(right))
+            }
+            // naga writes `a && b` as `if a { local = b; } else { local = false; }`.
+            Expression::Load { pointer: local } => {
+                let place = earlier.iter().rposition(|statement| !matches!(statement, Statement::Emit(_)))?;
+                let Statement::If { condition, reject, .. } = &earlier[place] else { return None };
+                let [Statement::Store { pointer, value }] = reject[..] else { return None };
+                let is_and = pointer == local && all[value] == Expression::Literal(Literal::Bool(false));
+                is_and.then(|| self.expressions.shared(*condition).or_else(|| self.precondition(*condition, &earlier[..place])))?
+            }
+            _ => None,
+        }
     }
 
     fn repeat(

@@ -17,10 +17,6 @@ fn is_cut_away(hit: Hit, surface: Surface) -> bool {
   return marked & ((dot3(surface.normal, view) > 0.0) == surface.front);
 }
 
-fn is_surveying() -> bool {
-  return HAS_SINGLE_SIDED & (params.survey_layer != 0u);
-}
-
 // Added to a survey's answer if the camera sees through the surface.
 const SURVEY_HIDDEN = 0x80000000u;
 

@@ -7,17 +7,17 @@ fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sh
     let light = path.throughput * weighted_emission(path, hit, surface, emission) * basic_share(path.medium);
     gathered.light = vec4f(capped(light, path.bounces), 0.0);
   }
-  if HAS_CUTAWAY && is_cut_away(hit, surface) {
-    path.ray.after = hit;
+  var cut_away = false;
+  if HAS_CUTAWAY {
+    cut_away = is_cut_away(hit, surface);
     // A lamp still shines. An unlit colour stands for reflected light, and goes with its surface.
-    gathered.light *= select(1.0, 0.0, has(shading.material.flags, MATERIAL_UNLIT));
-    return gathered;
+    gathered.light = select(gathered.light, vec4f(), cut_away & has(shading.material.flags, MATERIAL_UNLIT));
   }
 
   let bsdf = bsdf_at(shading, surface, -path.ray.direction);
-  if path.bounces >= params.max_bounces {
+  if (path.bounces >= params.max_bounces) | cut_away {
     // Shadow rays pass through thin walls, so the rays that share their light by MIS must too.
-    path.throughput *= select(vec3f(), passed_straight(bsdf), HAS_SEE_THROUGH);
+    path.throughput *= select(select(vec3f(), passed_straight(bsdf), HAS_SEE_THROUGH), vec3f(1.0), cut_away);
     path.ray.after = hit;
   } else {
     var behind = vec4f();

@@ -52,13 +52,13 @@ struct Transform {
 
 struct Instance {
   to_mesh: Transform,
-  to_world: Transform,
   // The depth bias of the front and of the back: see ray.wgsl.
   bias: vec2f,
   // A row for each triangle: three vertex indices, and 1 if it may be cut away.
   triangles: u32,
   // A `Vertex` for each.
   vertices: u32,
+  to_world: Transform,
   // The mesh's place in the backend's table of trees.
   mesh: u32,
   // Optional rows for each vertex: two pairs of texture coordinates; a tangent and its sign; a colour.

@@ -28,7 +28,7 @@ fn hit_shape(shape: Shape, ray: Ray) -> f32 {
   return distance;
 }
 
-// That of the side of a flat shape which a ray meets. A sphere has no normal, and gets its front's.
+// That of the side of a flat shape which a ray meets.
 fn depth_bias(shape: Shape, direction: vec3f) -> f32 {
   return select(shape.front_bias, shape.back_bias, dot3(shape.normal, direction) > 0.0);
 }
@@ -42,10 +42,10 @@ struct Spot {
   normal: vec3f,
 }
 
-// Where a ray has hit a shape, without the depth bias, and moved onto the shape.
+// Where a ray has hit a shape, without the depth bias of a plain front, and moved onto the shape.
 fn shape_spot(address: u32, ray: Ray, distance: f32) -> Spot {
   let shape = load_shape(address);
-  let point = ray.origin + ray.direction * (distance * (2.0 - depth_bias(shape, ray.direction)));
+  let point = ray.origin + ray.direction * (distance * (1.0 - 2.0 * DEPTH_BIAS_STEP));
   var spot = Spot();
   if shape.kind == SHAPE_SPHERE {
     spot = sphere_spot(shape, point);

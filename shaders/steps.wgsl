@@ -39,11 +39,10 @@ fn escape(path: ptr<function, Path>) -> vec4f {
   if INTEGRATOR == INTEGRATOR_VIEW {
     light = vec4f(view_of_sky(light.xyz), light.w);
   }
-  if is_surveying() {
-    path.stage = STAGE_DONE;
-    return vec4f();
-  }
   resume_branch(path);
+  if HAS_SINGLE_SIDED & (params.survey_layer != 0u) {
+    light = vec4f();
+  }
   return light;
 }
 
@@ -64,7 +63,7 @@ fn shade_surface(path: ptr<function, Path>, hit: Hit, surface: Surface, shading:
     path.throughput *= survives_medium(path.medium, hit.distance - path.ray.after.distance);
   }
   var gathered = Gathered();
-  if is_surveying() {
+  if HAS_SINGLE_SIDED & (params.survey_layer != 0u) {
     gathered.light = survey_surface(path, hit, surface, shading);
   } else if is_absent(path, hit, surface, shading) {
     path.ray.after = hit;

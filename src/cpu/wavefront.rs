@@ -138,9 +138,10 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
         }
         for class in [MATTE, OTHER] {
             for group in groups(s, sizes[class]) {
-                match (class, globals.overrides.integrator) {
-                    (MATTE, host::INTEGRATOR_PATH) => shade::<S, true>(s, globals, batch, class, group, &mut shaded),
-                    _ => shade::<S, false>(s, globals, batch, class, group, &mut shaded),
+                match (is_path_tracing(globals), class) {
+                    (true, MATTE) => shade::<S, true, true>(s, globals, batch, class, group, &mut shaded),
+                    (true, _) => shade::<S, true, false>(s, globals, batch, class, group, &mut shaded),
+                    (false, _) => shade::<S, false, false>(s, globals, batch, class, group, &mut shaded),
                 }
             }
         }
@@ -200,9 +201,15 @@ fn escape<S: Simd>(
     shaded.paths = batch.survivors.append(s, shaded.paths, present & path.stage.simd_ne(host::STAGE_DONE), &path);
 }
 
+#[inline(always)]
+fn is_path_tracing(globals: &Globals) -> bool {
+    let is_survey = globals.overrides.has_single_sided & (globals.params[offset_of!(host::Params, survey_layer) / 4] != 0);
+    !is_survey && globals.overrides.integrator == host::INTEGRATOR_PATH
+}
+
 /// All of the material is inlined here. With the loop around it too, it would take twice as long to build.
 #[simd]
-fn shade<S: Simd, const MATTE_PATH: bool>(
+fn shade<S: Simd, const PATH: bool, const IS_MATTE: bool>(
     s: S,
     globals: &Globals,
     batch: &mut Batch,
@@ -214,9 +221,9 @@ fn shade<S: Simd, const MATTE_PATH: bool>(
     let indices = batch.classes[class].words(s, 0, first);
     let hit: Hit<S> = batch.walker.hits.pick(s, indices, present);
     let mut path: Path<S> = batch.paths.pick(s, indices, present);
-    let gathered = if MATTE_PATH {
-        // The compiler can then leave the other integrators out.
-        assert!(globals.overrides.integrator == host::INTEGRATOR_PATH);
+    // The compiler can then leave out either path tracing or all else.
+    assert!(is_path_tracing(globals) == PATH);
+    let gathered = if IS_MATTE {
         lanes::shade_matte(s, globals, present, &mut path, &hit)
     } else {
         lanes::shade(s, globals, present, &mut path, &hit)
