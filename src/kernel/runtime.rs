@@ -126,10 +126,16 @@ impl<'a> Memory<'a> {
     /// panic, so the compiler drops the rows of a record that a shader does not use.
     #[inline(always)]
     pub fn heap_row<S: Simd>(&self, s: S, live: S::mask32s, address: S::u32s, row: u32) -> [S::u32s; 4] {
-        let address = live.select(address, splat_u32(s, 0)).min(self.last_address);
         let row = row as usize % MAX_RECORD_ROWS;
-        // SAFETY: the address is at most `last_address`, which `MAX_RECORD_ROWS` rows follow.
-        transpose(s, |lane| unsafe { *self.heap.get_unchecked(address[lane] as usize + row) })
+        // SAFETY: each address is at most `last_address`, which `MAX_RECORD_ROWS` rows follow.
+        let load = |address: u32| unsafe { *self.heap.get_unchecked(address as usize + row) };
+        // Lanes often share a material, an instance or a light.
+        if !(live & address.simd_ne(address[0])).any_true() {
+            let [x, y, z, w] = load(address[0].min(self.last_address));
+            return [splat_u32(s, x), splat_u32(s, y), splat_u32(s, z), splat_u32(s, w)];
+        }
+        let address = live.select(address, splat_u32(s, 0)).min(self.last_address);
+        transpose(s, |lane| load(address[lane]))
     }
 
     #[inline(always)]
