@@ -62,6 +62,9 @@ fn slabs_of(origin: vec3f, direction: vec3f, after: f32) -> Slabs {
   let scale = 1.0 / select(direction, vec3f(least), abs(direction) < vec3f(least));
   let margin = abs(scale) * (largest(abs(origin)) * ROUNDING);
   let falls = select(vec3u(), vec3u(4u, 2u, 1u), scale < vec3f());
-  let start = after * (1.0 - 256.0 * ROUNDING);
+  var start = 0.0;
+  if HAS_SEE_THROUGH {
+    start = after * (1.0 - 256.0 * ROUNDING);
+  }
   return Slabs(scale, falls.x | falls.y | falls.z, -origin * scale - margin, start, -origin * scale + margin);
 }

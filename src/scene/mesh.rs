@@ -30,11 +30,13 @@ pub struct Instance {
 
 impl Mesh {
     /// The corners of one of its triangles.
+    #[inline]
     pub(crate) fn corners(&self, triangle: [u32; 3]) -> [DVec3; 3] {
         triangle.map(|vertex| self.positions[vertex as usize].as_dvec3())
     }
 
     /// Whether a triangle's corners lie on one line, to the precision of an `f32`. Not if one of them is NaN.
+    #[inline]
     pub(crate) fn is_degenerate(&self, triangle: [u32; 3]) -> bool {
         let [a, b, c] = self.corners(triangle);
         let longest_squared = (b - a).length_squared().max((c - a).length_squared());

@@ -195,8 +195,11 @@ fn walk_all<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Quer
 #[simd]
 fn enter_instances<S: Simd, const WORDS: usize>(s: S, walker: &mut Walker, query: &Query<WORDS>) {
     let (globals, all) = (query.globals, splat_bool(s, true));
-    let count = std::mem::take(&mut walker.lists.of_mut(Link::INSTANCE).len);
-    for first in (0..count).step_by(S::u32s::LEN) {
+    let count = walker.lists.of(Link::INSTANCE).len;
+    // The few that would leave lanes empty wait for the next turn, unless they are all there is.
+    let waiting = if count > S::u32s::LEN { count % S::u32s::LEN } else { 0 };
+    walker.lists.of_mut(Link::INSTANCE).len = waiting;
+    for first in (waiting..count).step_by(S::u32s::LEN) {
         let (mut indices, mut objects) = ([BATCH; MAX_LANES], [0; MAX_LANES]);
         let present = (count - first).min(S::u32s::LEN);
         for lane in 0..present {
