@@ -20,14 +20,19 @@ fn is_cut_away(hit: Hit, surface: Surface) -> bool {
 // Added to a survey's answer if the camera sees through the surface.
 const SURVEY_HIDDEN = 0x80000000u;
 
+// About so many clear surfaces are looked through, which bounds a survey's cost.
+const SURVEY_CLEAR_LAYERS = 16u;
+
 // Counts the hidden backs along a camera ray, and the surface that ends it. Answers with the object and triangle of
 // number `params.survey_layer` among them, in halves of 16 bits, which a pixel holds exactly.
 fn survey_surface(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> vec4f {
-  let hidden = has(shading.material.flags, MATERIAL_HIDES_BACK) & !surface.front;
+  let hidden = has(shading.material.flags, MATERIAL_HIDES_BACK) & !surface.front & (coverage(shading) > TINY);
   let clear = (coverage(shading) < 1.0) | (shading.finish.transmission > TINY)
     | has(shading.material.flags, MATERIAL_CATCHES_SHADOWS);
   path.ray.after = hit;
   if !hidden & clear {
+    path.dimension += 1u;
+    path.stage = select(STAGE_TRACE, STAGE_DONE, path.dimension > SURVEY_CLEAR_LAYERS);
     return vec4f();
   }
   path.progress += 1u;

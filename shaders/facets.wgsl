@@ -63,7 +63,7 @@ fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f
   bsdf.facet_chance = glass_share + average(opaque_albedo) * min(kept, 1.0);
   if glass_share > TINY {
     facets.thin = !has(shading.material.flags, MATERIAL_SOLID);
-    facets.glass = glass_share;
+    facets.glass = glass_share / select(1.0, kept, facets.thin);
     facets.glass_chance = glass_share / bsdf.facet_chance;
     if rescatters(facets) {
       var sides = vec2f(kept);
@@ -71,7 +71,7 @@ fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f
         sides = albedo_lookup(finish.glass_albedo, cosine, finish.roughness);
       }
       let lost = max(1.0 - select(sides.y, sides.x, front), 1e-6);
-      facets.rescattered = glass_share * lost;
+      facets.rescattered = select(glass_share * lost, 0.0, facets.thin);
       facets.rescatter_chance = facets.glass_chance * lost + (1.0 - facets.glass_chance) * max(1.0 - kept, 0.0);
     }
     facets.glass_f0 = f0;
@@ -85,6 +85,7 @@ fn add_facets(bsdf: ptr<function, Bsdf>, shading: Shading, front: bool, light: f
 
 // Light may cross rough glass dozens of times, and scaled-up weights would multiply into noise.
 // So here the light that a facet shadows goes on in a cosine lobe to either side, with its weight unchanged.
+// A thin wall keeps the scaled lobe as its value, and only samples that way.
 fn rescatters(facets: Facets) -> bool {
   return (facets.glass > 0.0) & (facets.alpha >= SMOOTH_ALPHA);
 }

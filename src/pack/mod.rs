@@ -68,6 +68,7 @@ impl Packed {
         memory::check(least_bytes(scene))
             .map_err(|cause| Error::Invalid(format!("the scene is too large: {cause}")))?;
         let visible = Visible::of(scene);
+        range::check_size(&visible)?;
         let mut packed = Self {
             heap: Heap::with_capacity(rough_rows(scene)),
             params: Params::default(),

@@ -1,10 +1,22 @@
-//! How faint a scene's light may be.
+//! How faint a scene's light may be, and how small the scene.
 
 use glam::Vec3;
 
-use super::Packed;
-use crate::scene::{Scene, Visible};
+use super::{Packed, meshes, shapes};
+use crate::scene::{Scene, Shape, Visible};
 use crate::{Error, Result};
+
+pub fn check_size(visible: &Visible) -> Result<()> {
+    let sizes = shapes::extents(visible).chain(meshes::extents(visible)).map(|extent| extent.size);
+    let has_plane = || visible.objects().any(|(_, object)| matches!(object.shape, Shape::Plane { .. }));
+    match sizes.reduce(f64::max) {
+        Some(largest) if largest < Scene::MIN_SIZE && !has_plane() => Err(Error::Invalid(format!(
+            "the scene's largest object measures {largest:.1e}, and the limit is at least {:e}; scale all of it up",
+            Scene::MIN_SIZE
+        ))),
+        _ => Ok(()),
+    }
+}
 
 /// The least sample that counts. It follows the brightest source, far enough below it to lose nothing that shows, and far
 /// enough above its product with a subnormal that no bit depends on whether a device flushes those.

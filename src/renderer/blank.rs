@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::Renderer;
 use crate::Result;
 use crate::film::{Film, Part, Region, mean};
+use crate::kernel::host::Pixel;
 use crate::scene::{Camera, Integrator, Projection, Scene, Visible};
 
 /// What the reasons need to know of a scene.
@@ -34,7 +35,7 @@ impl Renderer {
         if (film.region(), film.part()) != (Region::whole(&self.settings), Part::WHOLE) {
             return Ok(None);
         }
-        if self.contents.has_surfaces && !self.sees_a_surface()? {
+        if self.contents.has_surfaces && !self.shows_a_surface(film)? {
             return Ok(Some(format!("the picture is empty: {}", self.why_empty())));
         }
         let levels = self.settings.look.levels();
@@ -47,15 +48,18 @@ impl Renderer {
         Ok(Some(format!("the picture is black: {}", self.why_black(brightest))))
     }
 
-    /// A coarse look settles it for nearly every scene.
-    fn sees_a_surface(&mut self) -> Result<bool> {
-        for long_side in [16, self.settings.width.max(self.settings.height).clamp(64, 1024)] {
-            let (pixels, view) = self.lattice(long_side);
-            if self.coverage(pixels, view)?.contains(&true) {
-                return Ok(true);
-            }
+    /// A coarse look settles it for nearly every scene. For the rest, the film's own camera rays are traced again.
+    fn shows_a_surface(&mut self, film: &Film) -> Result<bool> {
+        if self.sees_a_surface(16)? || self.sees_a_surface(128)? {
+            return Ok(true);
         }
-        Ok(false)
+        let again = film.pixels.iter().map(|it| Pixel { position: it.position, goal: it.count, ..Pixel::default() });
+        Ok(self.coverage(again.collect(), |_| {})?.contains(&true))
+    }
+
+    fn sees_a_surface(&mut self, long_side: u32) -> Result<bool> {
+        let (pixels, view) = self.lattice(long_side);
+        Ok(self.coverage(pixels, view)?.contains(&true))
     }
 
     fn why_empty(&mut self) -> String {
@@ -67,7 +71,9 @@ impl Renderer {
         if unclipped != camera && self.would_see_a_surface(&unclipped) {
             return "the camera's `near` or `far` cuts away all that is in view".into();
         }
-        if self.packed.overrides.has_cutaway {
+        if self.packed.overrides.has_single_sided
+            && self.sightings().is_ok_and(|rays| rays.iter().any(|met| !met.is_empty()))
+        {
             return "the camera sees only the backs of single-sided surfaces".into();
         }
         let forward = camera.axes()[2];
@@ -81,7 +87,7 @@ impl Renderer {
 
     fn would_see_a_surface(&mut self, camera: &Camera) -> bool {
         let own = std::mem::replace(&mut self.camera, camera.clone());
-        let sees = self.sees_a_surface();
+        let sees = self.sees_a_surface(512);
         self.camera = own;
         sees.unwrap_or(false)
     }

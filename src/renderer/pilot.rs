@@ -10,7 +10,7 @@ use crate::scene::Integrator;
 
 /// Single samples, spread over the whole image whatever the region or part.
 const PILOT_SAMPLES: u32 = 1 << 16;
-/// The brightest of them are looked at. Paths that are more common than this, a tile finds by itself.
+/// Those that stand out most are looked at. Paths that are more common than this, a tile finds by itself.
 const SUSPECTS: usize = 64;
 /// A highlight is bright in the next samples of its pixel too, and a rare path is not.
 const RETRIALS: u32 = 32;
@@ -37,19 +37,24 @@ impl Renderer {
             Pixel { position, count, goal: count + 1, ..Pixel::default() }
         };
         let value = |pixel: &Pixel| f64::from(Vec3::from_slice(&pixel.sum).max_element());
-        let mut samples = self.sample((0..PILOT_SAMPLES).map(single).collect(), |_| {})?;
-        let total: f64 = samples.iter().map(value).sum();
-        samples.select_nth_unstable_by_key(SUSPECTS, |pixel| (!value(pixel).to_bits(), pixel.count));
-        samples.truncate(SUSPECTS);
-        samples.sort_by_key(|pixel| pixel.count);
+        let samples = self.sample((0..PILOT_SAMPLES).map(single).collect(), |_| {})?;
+        // A lit wall is as bright beside a sample, and would crowd the rare paths out.
+        let lead = |run: &[Pixel]| (value(&run[1]) - 2.0 * value(&run[0]).max(value(&run[2]))).max(0.0);
+        let mut runs = Vec::from_iter(samples.windows(3));
+        runs.select_nth_unstable_by_key(SUSPECTS, |run| (!lead(run).to_bits(), run[1].count));
+        let mut suspects = Vec::from_iter(runs[..SUSPECTS].iter().map(|run| run[1]));
+        suspects.sort_by_key(|pixel| pixel.count);
 
-        let again = samples.iter().map(|&pixel| Pixel { goal: pixel.goal + RETRIALS, ..pixel }).collect();
+        let again = suspects.iter().map(|&pixel| Pixel { goal: pixel.goal + RETRIALS, ..pixel }).collect();
         let again = self.sample(again, |_| {})?;
-        let rare = samples.iter().zip(&again).filter(|(first, all)| value(all) < 1.5 * value(first));
-        let (sum, squares) =
-            rare.fold((0.0, 0.0), |(sum, squares), (it, _)| (sum + value(it), squares + value(it).powi(2)));
-        let [with, without] = [total, total - sum].map(|light| (light / f64::from(PILOT_SAMPLES)) as f32);
-        if visible_gap(with, without, &self.settings.look) <= level {
+        let values = suspects.iter().zip(&again).map(|(first, all)| (value(first), value(all) - value(first)));
+        let mut rare = Vec::from_iter(values.filter(|&(first, others)| others < 0.5 * first));
+        let (sum, squares) = rare.iter().fold((0.0, 0.0), |(sum, squares), (it, _)| (sum + it, squares + it * it));
+        // Their light shows most where there is little other light.
+        rare.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let without = rare.get(rare.len() / 2).map_or(0.0, |(_, others)| others / f64::from(RETRIALS));
+        let with = without + sum / f64::from(PILOT_SAMPLES);
+        if visible_gap(with as f32, without as f32, &self.settings.look) <= level {
             return Ok(0);
         }
         // Kish's effective sample size counts the paths that bring most of that light.

@@ -22,28 +22,35 @@ impl Renderer {
         if !self.packed.overrides.has_single_sided || std::mem::replace(&mut self.is_surveyed, true) {
             return Ok(());
         }
-        self.sightings().and_then(|sightings| self.cut_away(&sightings)).inspect_err(|_| self.is_surveyed = false)
+        self.sightings().and_then(|rays| self.cut_away(rays)).inspect_err(|_| self.is_surveyed = false)
     }
 
-    fn sightings(&mut self) -> Result<Vec<Sighting>> {
-        let (mut rays, view) = self.lattice(SURVEY_SIDE);
-        let mut sightings = Vec::new();
+    /// For each ray of a lattice, the hidden backs that it passes, and the surface that ends it if there is one.
+    pub(super) fn sightings(&mut self) -> Result<Vec<Vec<Sighting>>> {
+        let (rays, view) = self.lattice(SURVEY_SIDE);
+        let mut sightings = vec![Vec::new(); rays.len()];
+        let mut going = Vec::from_iter(0..rays.len());
         for layer in 1..=MOST_LAYERS {
             let ask = |packed: &mut Packed| {
                 view(packed);
                 packed.params.survey_layer = layer;
             };
-            let mut answers = self.sample(rays.clone(), ask)?.into_iter().map(|pixel| Sighting::from_sample(pixel.sum));
-            rays.retain(|_| answers.next().flatten().inspect(|&it| sightings.push(it)).is_some_and(|it| it.is_hidden));
+            let answers = self.sample(going.iter().map(|&ray| rays[ray]).collect(), ask)?;
+            let found = going.iter().zip(answers).filter_map(|(&ray, it)| Some((ray, Sighting::from_sample(it.sum)?)));
+            let noted = found.inspect(|&(ray, sighting)| sightings[ray].push(sighting));
+            going = noted.filter(|(_, sighting)| sighting.is_hidden).map(|(ray, _)| ray).collect();
         }
         Ok(sightings)
     }
 
-    fn cut_away(&mut self, sightings: &[Sighting]) -> Result<()> {
+    fn cut_away(&mut self, mut rays: Vec<Vec<Sighting>>) -> Result<()> {
+        // Where only the sky lies beyond, as over the eaves of a roof, nothing needs the light, and the shadow stays.
+        rays.retain(|met| met.len() == MOST_LAYERS as usize || met.last().is_some_and(|last| !last.is_hidden));
+        let sightings = rays.concat();
         if sightings.iter().any(|sighting| sighting.is_hidden) {
             self.heap_hash();
         }
-        let changed = self.cutaway.mark(&mut self.packed, sightings);
+        let changed = self.cutaway.mark(&mut self.packed, &sightings);
         changed.into_iter().try_for_each(|rows| self.tracer.update(&self.packed, rows))
     }
 

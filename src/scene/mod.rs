@@ -6,7 +6,6 @@
 mod camera;
 mod file;
 pub mod import;
-mod irradiance;
 mod light;
 mod load;
 mod material;

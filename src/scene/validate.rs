@@ -44,6 +44,8 @@ impl Scene {
     pub const MAX_MAGNITUDE: f64 = 1e18;
     /// The least that a scene's brightest light may be, unless it has none. Samples far below it are still normal `f32`s.
     pub const MIN_BRIGHTNESS: f64 = 1e-24;
+    /// The least that a scene's largest object may measure. Squares of distances far below it are still normal `f32`s.
+    pub const MIN_SIZE: f64 = 1e-9;
 
     /// Checks that indices are in range, and that values are finite, meaningful and within the limits.
     ///

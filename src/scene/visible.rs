@@ -1,24 +1,33 @@
 //! Leaves out what is wholly transparent, so that it sways neither framing nor precision.
 
-use super::{AlphaMode, Instance, Material, Mesh, Object, Scene, Slot, Texture};
+use std::collections::HashMap;
+use std::ops::Range;
+
+use glam::Vec2;
+
+use super::{AlphaMode, ImageTexture, Instance, Material, Mesh, Object, Scene, Slot, Texture};
 
 /// The objects and instances of a valid scene that a ray can meet.
 pub(crate) struct Visible<'a> {
     pub scene: &'a Scene,
     /// Whether each material shows anywhere.
     materials: Vec<bool>,
-    /// Each mesh's greatest alpha.
-    vertex_alphas: Vec<f32>,
+    /// The same for each instance, by its vertex colours and the part of its maps that it uses.
+    instances: Vec<bool>,
 }
 
 impl<'a> Visible<'a> {
     pub fn of(scene: &'a Scene) -> Self {
-        let alpha_of = |mesh: &Mesh| mesh.colors.iter().map(|color| color.w).reduce(f32::max).unwrap_or(1.0);
-        Self {
-            scene,
-            materials: scene.materials.iter().map(shows_anywhere).collect(),
-            vertex_alphas: scene.meshes.iter().map(alpha_of).collect(),
-        }
+        let materials = Vec::from_iter(scene.materials.iter().map(|material| shows_on(material, None)));
+        let mut known = HashMap::new();
+        let instance_shows = |&Instance { mesh, material, .. }: &Instance| {
+            let (described, mesh_itself) = (&scene.materials[material], Some(&scene.meshes[mesh]));
+            described.alpha_mode == AlphaMode::Opaque
+                || materials[material]
+                    && *known.entry((mesh, material)).or_insert_with(|| shows_on(described, mesh_itself))
+        };
+        let instances = scene.instances.iter().map(instance_shows).collect();
+        Self { scene, materials, instances }
     }
 
     /// Each with its index in the scene.
@@ -28,9 +37,7 @@ impl<'a> Visible<'a> {
 
     /// Each with its index in the scene.
     pub fn instances(&self) -> impl Iterator<Item = (usize, &'a Instance)> {
-        self.scene.instances.iter().enumerate().filter(|&(_, &Instance { mesh, material, .. })| {
-            self.materials[material] && shows_at(&self.scene.materials[material], self.vertex_alphas[mesh])
-        })
+        self.scene.instances.iter().enumerate().filter(|&(index, _)| self.instances[index])
     }
 
     /// The index of the material of each object and instance.
@@ -39,13 +46,28 @@ impl<'a> Visible<'a> {
     }
 }
 
-fn shows_anywhere(material: &Material) -> bool {
-    let texel_shows = |alpha: u8| shows_at(material, f32::from(alpha) * (1.0 / 255.0));
-    let map_shows = |slot: &Slot| match material.textures.get(slot) {
-        Some(Texture::Image(image)) => image.bitmap.pixels().any(|it| texel_shows(it[3])),
-        _ => true,
+/// Whether some of a material shows on a mesh, or on any shape.
+fn shows_on(material: &Material, mesh: Option<&Mesh>) -> bool {
+    let vertex_alpha = mesh.and_then(|mesh| mesh.colors.iter().map(|color| color.w).reduce(f32::max)).unwrap_or(1.0);
+    let map_shows = |slot: &Slot| {
+        let Some(Texture::Image(image)) = material.textures.get(slot) else { return true };
+        let [columns, rows] = texels_in_use(image, mesh);
+        let mut alphas = rows.flat_map(|y| columns.clone().map(move |x| image.bitmap.get_pixel(x, y)[3]));
+        alphas.any(|alpha| shows_at(material, vertex_alpha * f32::from(alpha) / 255.0))
     };
-    shows_at(material, 1.0) && [Slot::Color, Slot::Alpha].iter().all(map_shows)
+    shows_at(material, vertex_alpha) && [Slot::Color, Slot::Alpha].iter().all(map_shows)
+}
+
+/// The columns and rows of an atlas that a mesh's lookups can reach.
+fn texels_in_use(image: &ImageTexture, mesh: Option<&Mesh>) -> [Range<u32>; 2] {
+    let uvs = mesh.map_or(&[][..], |mesh| &mesh.uvs[image.uv_set]);
+    let places = uvs.iter().map(|&uv| image.transform.transform_point2(uv)).map(|uv| Vec2::new(uv.x, 1.0 - uv.y));
+    let (low, high) = places.fold((Vec2::MAX, Vec2::MIN), |(low, high), place| (low.min(place), high.max(place)));
+    [(low.x, high.x, image.bitmap.width()), (low.y, high.y, image.bitmap.height())].map(|(low, high, size)| {
+        // Filtering reaches half a texel further, and past an edge it may wrap.
+        let (first, end) = ((low * size as f32 - 0.5).floor(), (high * size as f32 + 0.5).ceil());
+        if 0.0 <= first && first < end && end <= size as f32 { first as u32..end as u32 } else { 0..size }
+    })
 }
 
 /// Whether a ray can meet the material where its alpha is multiplied by `factor`.

@@ -102,11 +102,22 @@ fn a_clean_region_stops_early_and_a_noisy_one_at_the_cap() {
 
 /// The lamp is in a glass bulb, so only bounces that hit it by chance light the floor.
 fn noise_waits_for_light_that_is_rare() {
-    let mut renderer = Renderer::new(&CPU, &staged(&fixture("bulb.toml"), 64, 4096)).unwrap();
-    let floor = Film::new(Region { x: 16, y: 40, width: 32, height: 16 });
-    let [stopped, full] = [Stop::Noise(0.01), Stop::Samples].map(|it| finish(&mut renderer, floor.clone(), it).image());
-    assert!(mean(&full).x > 0.01);
-    assert_close(mean(&stopped), mean(&full), 0.02);
+    let alone = staged(&fixture("bulb.toml"), 64, 4096);
+    // A dim sun lights every tile at once, and a spot outshines the rare paths.
+    let mut crowded = alone.clone();
+    let kind = LightKind::Sun { direction: [0.0, -1.0, 0.0].into(), angle: 0.0 };
+    crowded.lights.push(Light { kind, intensity: Vec3::splat(0.01) });
+    let [position, direction] = [[-1.5, 2.0, 2.0].into(), [0.0, -1.0, 0.0].into()];
+    let kind = LightKind::Spot { position, direction, radius: 0.0, inner_angle: 0.0, outer_angle: 15.0 };
+    crowded.lights.push(Light { kind, intensity: Vec3::splat(3e4) });
+    for scene in [alone, crowded] {
+        let mut renderer = Renderer::new(&CPU, &scene).unwrap();
+        let floor = Film::new(Region { x: 32, y: 40, width: 32, height: 16 });
+        let [stopped, full] =
+            [Stop::Noise(0.01), Stop::Samples].map(|it| finish(&mut renderer, floor.clone(), it).image());
+        assert!(mean(&full).x > 0.01);
+        assert_close(mean(&stopped), mean(&full), 0.02);
+    }
 }
 
 fn noise_ignores_threads_stops_and_windows() {

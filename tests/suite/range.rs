@@ -10,7 +10,7 @@ use crate::props::*;
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     let mut tests = crate::tests! {
         both: [every_source_keeps_its_brightness_over_the_whole_range, a_thousand_layers_are_each_crossed_once],
-        cpu: [light_below_the_floor_is_refused, thin_triangles_do_not_shadow_themselves],
+        cpu: [what_is_below_a_floor_is_refused, thin_triangles_do_not_shadow_themselves],
         vulkan: [a_ray_may_meet_tens_of_thousands_of_triangles],
     };
     let flushing = crate::tests! { cpu: [no_bit_depends_on_subnormals] };
@@ -39,10 +39,13 @@ fn every_source_keeps_its_brightness_over_the_whole_range(device: &Device) {
     }
 }
 
-fn light_below_the_floor_is_refused() {
+fn what_is_below_a_floor_is_refused() {
     let scene = Scene { sky: Sky::Color(Vec3::splat(1e-30)), ..from_above(1) };
     let message = Renderer::new(&CPU, &scene).err().unwrap().to_string();
     assert!(message.contains("the limit is at least 1e-24"), "{message}");
+    let mut speck = from_above(1);
+    speck.add(sphere([0.0; 3], 1e-11), Material::default());
+    assert!(Renderer::new(&CPU, &speck).err().unwrap().to_string().contains("the limit is at least 1e-9"));
 }
 
 /// Runs `work` on a thread that takes subnormal inputs and results for 0, as most GPUs do. Its threads inherit that.

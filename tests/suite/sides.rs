@@ -15,7 +15,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
             light_from_behind_does_not_reach_the_front, a_flush_lamp_gives_its_full_light,
             a_lamp_gives_its_light_once_in_any_spelling,
         ],
-        cpu: [a_moved_camera_cuts_away_other_walls, lamps_back_to_back_both_shine],
+        cpu: [a_roof_against_the_sky_keeps_its_shadow, a_moved_camera_cuts_away_other_walls, lamps_back_to_back_both_shine],
     }
 }
 
@@ -65,6 +65,17 @@ fn a_closed_single_sided_object_keeps_its_shadow(device: &Device) {
     assert_every_pixel(&render(device, &scene), Vec3::ZERO, 0.0);
     scene.meshes[0].triangles.truncate(12);
     assert_every_pixel(&render(device, &scene), GREY / 3f32.sqrt(), 1e-4);
+}
+
+fn a_roof_against_the_sky_keeps_its_shadow() {
+    let mut scene = looking_at([0.0, 0.5, 4.0], [0.0, 0.5, 0.0], 4);
+    scene.camera.projection = Projection::Perspective { fov: 30.0 };
+    scene.add(FLOOR, Material::diffuse(GREY));
+    add_mesh(&mut scene, square(1.0, 2.0), single_sided(Vec3::ZERO));
+    scene.lights.push(sun([0.0, -1.0, 0.0]));
+    let image = render(&CPU, &scene);
+    // The floor under the roof, and in the sun behind it.
+    assert!(image.pixel(4, 6)[0] == 0.0 && image.pixel(4, 4)[0] > 0.1);
 }
 
 fn of_faces_back_to_back_the_front_shows(device: &Device) {

@@ -45,7 +45,7 @@ fn what_cannot_be_seen_changes_no_bit() {
         let transform = DAffine3::from_translation(DVec3::splat(-3e7));
         model.instances.extend([(); 3].map(|()| Instance { mesh: 0, material: 1, transform }));
     }
-    let changes: [fn(&mut Model); 5] = [
+    let changes: [fn(&mut Model); 6] = [
         |model| model.meshes[0].positions.push(Vec3::splat(-5e6)),
         |model| model.meshes[0].positions.push(Vec3::NAN),
         |model| {
@@ -54,6 +54,13 @@ fn what_cannot_be_seen_changes_no_bit() {
         },
         |model| add_far_ghosts(model, 0.0, AlphaMode::Blend),
         |model| add_far_ghosts(model, 0.4, AlphaMode::Mask(0.5)),
+        |model| {
+            add_far_ghosts(model, 1.0, AlphaMode::Blend);
+            let atlas = Bitmap::from_fn(8, 8, |x, _| [if x < 4 { 0 } else { 255 }; 4].into());
+            model.materials[1].textures.insert(Slot::Color, Texture::Image(ImageTexture::new(atlas.into())));
+            model.meshes.push(Mesh { uvs: [vec![Vec2::splat(0.25); 8], Vec::new()], ..cube() });
+            model.instances[1..].iter_mut().for_each(|ghost| ghost.mesh = 1);
+        },
     ];
     let plain = model_of(cube(), Material::default(), DAffine3::from_translation(DVec3::splat(5e6)));
     let reference = render(&CPU, &on_stage(plain.clone()));
@@ -67,7 +74,10 @@ fn what_cannot_be_seen_changes_no_bit() {
 fn a_tilted_sheet_is_seen_face_on() {
     for normal in [[1.0, 0.0, -1.0], [-1.0, 1.0, 0.2], [0.3, -1.0, -1.0]].map(|it| DVec3::from(it).normalize()) {
         let turn = DAffine3::from_quat(DQuat::from_rotation_arc(DVec3::Y, normal));
-        let camera = on_stage(model_of(square(0.0, 1.0), Material::default(), turn)).camera;
+        let scene = on_stage(model_of(square(0.0, 1.0), Material::default(), turn));
+        let (camera, image) = (&scene.camera, render(&CPU, &scene));
+        assert!(mean(&image).x > 0.4, "{normal} is lit");
+        assert!(image.pixel(0, 0)[0] < 0.5, "{normal} has the backdrop behind it");
         assert!((camera.position - camera.look_at).normalize().abs_diff_eq(normal, 1e-6), "{normal}");
     }
 }
@@ -97,7 +107,7 @@ fn a_blank_picture_says_why() {
     let (facing, folder) = (camera("look_at = [0, 0, 0]"), Folder::new());
     let complaint = |scene: String, flags: &str| {
         folder.write("a.toml", &scene);
-        folder.complaint(&format!("render a.toml --width 16 --height 16 --samples 2 {flags}"), 0)
+        folder.complaint(&format!("render a.toml --width 16 --height 16 --samples 1024 {flags}"), 0)
     };
     for (scene, reason) in [
         (camera("look_at = [0, 0, 9]") + BALL + "[sky]", "faces away"),
@@ -113,6 +123,7 @@ fn a_blank_picture_says_why() {
         (format!("{facing}{BALL}{LIGHT}strength = 1e-5"), "-o a.exr"),
         (format!("{facing}{BALL}{LIGHT}strength = 50"), "-o a.png --region 0,0,1,1"),
         ("[sky]".to_owned(), "-o a.png"),
+        (format!("{facing}{}", BALL.replace("= 1", "= 0.01\nmaterial.type = 'emissive'")), "-o a.exr"),
     ] {
         let message = complaint(scene, flags);
         assert!(!message.contains("warning"), "{message}");

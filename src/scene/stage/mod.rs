@@ -2,6 +2,7 @@
 
 mod extent;
 mod framing;
+mod irradiance;
 mod sight;
 mod studio;
 #[cfg(test)]
@@ -82,18 +83,20 @@ impl Scene {
         if own_camera.take_if(|own| staging.camera.is_none() && !sight::sees_model(&scene, &extent, own)).is_some() {
             warnings.push("its first camera sees none of it, so the model is framed instead".to_owned());
         }
+        let is_framed = own_camera.is_none();
         let camera = match own_camera {
             Some(own) => pivot_at_depth_of(own, bounds.center()),
             None if staging.turntable => framing::frame_all_round(&scene, &extent),
             None => framing::frame(&scene, &extent),
         };
         let headlight = sight::headlight(&scene, &extent, &camera);
+        let is_from_below = is_framed && camera.axes()[2].y > 0.1;
         scene.camera = camera;
         if let Some(headlight) = headlight {
             warnings.push("its camera is shut in without a light, so one is put at the camera".to_owned());
             scene.lights = vec![headlight];
         }
-        let lighting = studio::light(&scene, staging.sky.as_ref());
+        let lighting = studio::light(&scene, staging.sky.as_ref(), is_from_below);
         scene.sky = lighting.sky;
         (scene.whitted_lights, scene.settings.ambient) = (lighting.suns, lighting.ambient);
         scene.settings.look.exposure = lighting.exposure;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use glam::DVec3;
 
+use super::irradiance::typical_irradiance;
 use crate::image::Image;
-use crate::scene::irradiance::typical_irradiance;
 use crate::scene::{Color, Light, LightKind, Scene, Sky};
 
 /// A rectangle of light. Angles are degrees, and the azimuth runs from behind the camera toward its right.
@@ -45,9 +45,11 @@ pub struct Lighting {
 const STOPS_THAT_SUIT_A_SKY: u32 = 2;
 
 /// A model's own lights may be of any strength, so the exposure follows them, and the studio or `sky` becomes their fill.
-pub fn light(scene: &Scene, sky: Option<&Sky>) -> Lighting {
+/// For a sheet that is seen from below, the studio is upside down.
+pub fn light(scene: &Scene, sky: Option<&Sky>, is_from_below: bool) -> Lighting {
+    let upward = if is_from_below { -1.0 } else { 1.0 };
     // The radiance of white paint that is half turned to the lights.
-    let white = 0.5 * typical_irradiance(&scene.lights, &scene.instances, &scene.meshes) / PI;
+    let white = 0.5 * typical_irradiance(scene) / PI;
     // Whole stops keep the gain exact.
     let stops = (0..50).find(|&stops| white <= (1u64 << stops) as f64).unwrap_or(50);
     let strength = ((1u64 << stops) as f64 - 0.6 * white).max(0.0) as f32;
@@ -56,8 +58,9 @@ pub fn light(scene: &Scene, sky: Option<&Sky>) -> Lighting {
     // Rounding hides the last bits of `atan2`, which differ between machines.
     let rotate = libm::atan2(view.x, view.z).to_degrees().round();
     Lighting {
-        sky: sky.map_or_else(|| Sky::Image { image: Arc::new(paint()), rotate, strength }, |sky| scaled(sky, stops)),
-        suns: SOFT_BOXES.iter().map(|lamp| lamp.as_sun(rotate, strength)).collect(),
+        sky: sky
+            .map_or_else(|| Sky::Image { image: Arc::new(paint(upward)), rotate, strength }, |sky| scaled(sky, stops)),
+        suns: SOFT_BOXES.iter().map(|lamp| lamp.as_sun(rotate, upward, strength)).collect(),
         ambient: Color::splat(strength * BACKDROP[1].midpoint(BACKDROP[2])),
         exposure: 0.0 - stops as f32,
     }
@@ -74,9 +77,9 @@ fn scaled(sky: &Sky, stops: u32) -> Sky {
 
 impl SoftBox {
     /// All of its light, from its middle.
-    fn as_sun(&self, rotate: f64, strength: f32) -> Light {
+    fn as_sun(&self, rotate: f64, upward: f32, strength: f32) -> Light {
         let (right, back) = libm::sincos((f64::from(self.azimuth) + rotate).to_radians());
-        let (up, level) = libm::sincos(f64::from(self.elevation).to_radians());
+        let (up, level) = libm::sincos(f64::from(upward * self.elevation).to_radians());
         let solid_angle = self.width.to_radians() * self.height.to_radians() * level as f32;
         Light {
             kind: LightKind::Sun { direction: -DVec3::new(right * level, up, back * level), angle: 0.0 },
@@ -86,10 +89,10 @@ impl SoftBox {
 }
 
 /// The studio as seen by a camera that looks along -z. Plain arithmetic makes it the same on every machine.
-fn paint() -> Image {
+fn paint(upward: f32) -> Image {
     let degrees = |cell: u32| (cell as f32 + 0.5) * (180.0 / ROWS as f32);
     let cells = (0..ROWS).flat_map(|row| (0..2 * ROWS).map(move |column| (row, column)));
-    let grays = cells.map(|(row, column)| radiance(-degrees(column), 90.0 - degrees(row)));
+    let grays = cells.map(|(row, column)| radiance(-degrees(column), upward * (90.0 - degrees(row))));
     Image { width: 2 * ROWS, height: ROWS, pixels: grays.map(|gray| [gray, gray, gray, 1.0]).collect() }
 }
 

@@ -2,12 +2,12 @@
 
 use glam::DVec3;
 
-use super::{Instance, Light, LightKind, Mesh};
+use crate::scene::{Light, LightKind, Scene};
 
 /// What the lights bring to the median of the surface, shadows aside.
 ///
 /// The median goes by area, so that a finely modelled bulb does not outvote the room.
-pub fn typical_irradiance(lights: &[Light], instances: &[Instance], meshes: &[Mesh]) -> f64 {
+pub fn typical_irradiance(Scene { lights, instances, meshes, .. }: &Scene) -> f64 {
     const INSTANCES: usize = 64;
     const TRIANGLES: usize = 64;
     if lights.is_empty() {
