@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::ops::ControlFlow;
 
+use gpurt::compare::Suite;
 use gpurt::glam::Vec3;
 use gpurt::scene::{Integrator, Material, Scene, Sky};
 use gpurt::{Backend, Device, DeviceOptions, Film, GpuTuning, InstructionSet, Region, Renderer};
@@ -11,7 +12,10 @@ use crate::harness::*;
 
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     crate::tests! {
-        cpu: [threads_and_instruction_sets_agree, missing_backends_are_errors, seeds_differ],
+        cpu: [
+            threads_and_instruction_sets_agree, instruction_sets_agree_on_the_suite, missing_backends_are_errors,
+            seeds_differ,
+        ],
         vulkan: [
             built_in_scenes_agree, odd_sizes_agree, step_budgets_agree, many_samples_agree, loops_cut_short_never_reach_the_image,
             a_film_moves_between_backends, auto_takes_no_software_driver,
@@ -44,21 +48,34 @@ fn built_in_scenes_agree(gpu: &Device) {
     }
 }
 
+fn cpu_with(set: InstructionSet, threads: usize) -> Device {
+    let options = DeviceOptions {
+        backend: Backend::Cpu,
+        threads: NonZero::new(threads),
+        instruction_set: Some(set),
+        ..Default::default()
+    };
+    Device::open(&options).unwrap()
+}
+
 fn threads_and_instruction_sets_agree() {
     for (name, scene) in every_scene_and_integrator() {
         let reference = render(&CPU, &scene);
         for (set, threads) in InstructionSet::available().into_iter().flat_map(|set| [(set, 1), (set, 2), (set, 5)]) {
-            let options = DeviceOptions {
-                backend: Backend::Cpu,
-                threads: NonZero::new(threads),
-                instruction_set: Some(set),
-                ..Default::default()
-            };
-            assert_same_bits(
-                &render(&Device::open(&options).unwrap(), &scene),
-                &reference,
-                &format!("{name}, {set:?}, {threads} threads"),
-            );
+            let image = render(&cpu_with(set, threads), &scene);
+            assert_same_bits(&image, &reference, &format!("{name}, {set:?}, {threads} threads"));
+        }
+    }
+}
+
+/// The built-in scenes have no mesh and no image, whose trees and loads differ most between instruction sets.
+fn instruction_sets_agree_on_the_suite() {
+    let suite = Suite::unpack().unwrap();
+    for name in Suite::names() {
+        let scene = Scene::load(suite.path(name).unwrap()).unwrap().scene;
+        let reference = render(&CPU, &scene);
+        for set in InstructionSet::available() {
+            assert_same_bits(&render(&cpu_with(set, 1), &scene), &reference, &format!("{name}, {set:?}"));
         }
     }
 }

@@ -5,6 +5,8 @@
 //!   commands share a folder, and a file that one names but none has made gets a stand-in.
 //! - Any other `gpurt` command must be one that the command line accepts. That goes for other languages, for lines
 //!   that need a shell, and for commands that need a GPU, Slurm, the denoiser or a browser.
+//!
+//! A link within the project must name a file, and a heading in it if it has an anchor.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -46,8 +48,12 @@ const GLTF: &str = r#"{
 pub fn tests() -> Vec<Trial> {
     let pages = files_in("docs", "md").chain([Path::new(ROOT).join("README.md")]);
     let checks = pages.map(|page| test(format!("docs::{}", page.file_name().unwrap().display()), move || check(&page)));
-    let others =
-        crate::tests! { cpu: [the_tutorial_quotes_its_scenes, each_command_has_examples, printed_files_are_whole] };
+    let others = crate::tests! {
+        cpu: [
+            the_tutorial_quotes_its_scenes, each_command_has_examples, printed_files_are_whole,
+            other_pages_have_no_dead_links, dead_links_are_found,
+        ],
+    };
     checks.chain(others).collect()
 }
 
@@ -83,10 +89,54 @@ fn check(path: &Path) {
             }
         }
     }
-    let prose = page.split("```").step_by(2).collect::<String>();
-    for target in prose.split("](").skip(1).filter_map(|link| link.split([')', '#']).next()) {
-        assert!(target.contains("://") || path.parent().unwrap().join(target).exists(), "a link to {target} is dead");
+    assert_eq!(dead_links(path), [""; 0]);
+}
+
+/// A page without its code blocks.
+fn prose(path: &Path) -> String {
+    read(path).split("```").step_by(2).collect()
+}
+
+fn dead_links(path: &Path) -> Vec<String> {
+    let is_dead = |link: &&str| {
+        let (file, anchor) = link.split_once('#').map_or((*link, None), |(file, anchor)| (file, Some(anchor)));
+        let target = if file.is_empty() { path.into() } else { path.with_file_name(file) };
+        !target.exists() || anchor.is_some_and(|anchor| !anchors(&target).iter().any(|it| it == anchor))
+    };
+    let prose = prose(path);
+    let links = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+    links.filter(|link| !link.contains("://")).filter(is_dead).map(String::from).collect()
+}
+
+/// As GitHub makes them from headings: in lower case, without punctuation, and numbered if they repeat.
+fn anchors(path: &Path) -> Vec<String> {
+    let prose = prose(path);
+    let headings = prose.lines().filter_map(|line| line.strip_prefix('#')?.trim_start_matches('#').strip_prefix(' '));
+    let slugs = Vec::from_iter(headings.map(|heading| {
+        heading.trim().to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    }));
+    let numbered = |(place, slug): (usize, &String)| match slugs[..place].iter().filter(|it| *it == slug).count() {
+        0 => slug.clone(),
+        repeats => format!("{slug}-{repeats}"),
+    };
+    slugs.iter().enumerate().map(numbered).collect()
+}
+
+fn other_pages_have_no_dead_links() {
+    for page in ["CHANGELOG.md", "benches/peers/README.md", ".ci/fuzz/README.md"] {
+        assert_eq!(dead_links(&Path::new(ROOT).join(page)), [""; 0], "{page}");
     }
+}
+
+fn dead_links_are_found() {
+    let folder = tempfile::tempdir().unwrap();
+    let live = ["#top", "other.md", "other.md#the---noise-flag-in-20", "other.md#twice-1"];
+    let dead = ["#twice", "#Top", "gone.md", "gone.md#top", "other.md#top", "other.md#twice-2", "other.md#comment"];
+    let links: String = live.iter().chain(&dead).map(|link| format!("[link]({link})\n")).collect();
+    let other = "# The `--noise` flag, in 2.0\n## Twice\n```sh\n# comment\n```\n### Twice\n";
+    fs::write(folder.path().join("page.md"), format!("# Top\n{links}")).unwrap();
+    fs::write(folder.path().join("other.md"), other).unwrap();
+    assert_eq!(dead_links(&folder.path().join("page.md")), dead);
 }
 
 /// What follows `gpurt` and belongs to it, if the line has such a command. A shell's variable is taken to be 1.

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
 use gpurt::Renderer;
-use gpurt::glam::{DAffine3, DVec3, Vec2, Vec3};
+use gpurt::glam::{DAffine3, DVec2, DVec3, Vec2, Vec3};
 use gpurt::image::Image;
 use gpurt::kernel::host;
 use gpurt::pack::Packed;
@@ -21,35 +21,45 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
         cpu: [
             the_harness_rejects_a_wrong_density, lobes_follow_their_density, lamps_follow_their_density,
             the_light_picker_follows_its_chances, the_sky_follows_its_density, light_sampling_keeps_the_mean,
+            large_sphere_lamps_follow_their_density, a_wide_sky_is_resampled_by_its_radiance,
             sobol_points_are_stratified,
         ],
     }
 }
 
-/// Pearson's chi-square test over cells of equal solid angle, as a standard score (Wilson and Hilferty
-/// 1931). Void samples have a cell of their own.
+const SAMPLES: usize = 40_000;
+
+/// The chi-square score of a sampler of directions, over cells of equal solid angle.
 fn chi_square(sample: impl Fn(Vec2) -> Option<Vec3>, density: impl Fn(Vec3) -> f32) -> f64 {
-    const SAMPLES: usize = 40_000;
+    let to_square = |direction: Vec3| {
+        assert!(direction.is_normalized(), "{direction}");
+        DVec2::new(f64::from(direction.y + 1.0) / 2.0, f64::from(direction.z.atan2(direction.x)) / TAU + 0.5)
+    };
+    let to_direction = |point: DVec2| {
+        let (y, angle) = (2.0 * point.x - 1.0, TAU * (point.y - 0.5));
+        DVec3::new((1.0 - y * y).sqrt() * angle.cos(), y, (1.0 - y * y).sqrt() * angle.sin()).as_vec3()
+    };
+    chi_square_on_square(|u| sample(u).map(to_square), |point| 4.0 * PI * f64::from(density(to_direction(point))))
+}
+
+/// Pearson's chi-square test over the unit square, as a standard score (Wilson and Hilferty 1931). Void samples
+/// have a cell of their own.
+fn chi_square_on_square(sample: impl Fn(Vec2) -> Option<DVec2>, density: impl Fn(DVec2) -> f64) -> f64 {
     const CELLS: usize = 12;
     const STEPS: usize = 32;
-    let cell_of = |[height, turn]: [f64; 2]| [height, turn].map(|x| ((x * CELLS as f64) as usize).min(CELLS - 1));
+    let cell_of = |point: DVec2| point.to_array().map(|x| ((x * CELLS as f64) as usize).min(CELLS - 1));
     let mut observed = [[0.0; CELLS]; CELLS];
     let random = &mut fastrand::Rng::with_seed(3);
-    for direction in (0..SAMPLES).filter_map(|_| sample(Vec2::new(random.f32(), random.f32()))) {
-        assert!(direction.is_normalized(), "{direction}");
-        let [row, column] =
-            cell_of([f64::from(direction.y + 1.0) / 2.0, f64::from(direction.z.atan2(direction.x)) / TAU + 0.5]);
+    for point in (0..SAMPLES).filter_map(|_| sample(Vec2::new(random.f32(), random.f32()))) {
+        let [row, column] = cell_of(point);
         observed[row][column] += 1.0;
     }
     let (mut expected, side) = ([[0.0; CELLS]; CELLS], CELLS * STEPS);
     for step in 0..side * side {
         // Jittered, so that an edge does not line up with the steps.
-        let place = [step / side, step % side].map(|i| (i as f64 + random.f64()) / side as f64);
-        let (y, angle) = (2.0 * place[0] - 1.0, TAU * (place[1] - 0.5));
-        let direction = DVec3::new((1.0 - y * y).sqrt() * angle.cos(), y, (1.0 - y * y).sqrt() * angle.sin());
-        let [row, column] = cell_of(place);
-        expected[row][column] +=
-            f64::from(density(direction.as_vec3())) * 4.0 * PI * SAMPLES as f64 / (side * side) as f64;
+        let point = DVec2::from([step / side, step % side].map(|i| (i as f64 + random.f64()) / side as f64));
+        let [row, column] = cell_of(point);
+        expected[row][column] += density(point) * SAMPLES as f64 / (side * side) as f64;
     }
 
     let mut cells: Vec<_> =
@@ -157,6 +167,18 @@ fn lamps_follow_their_density() {
     }
 }
 
+/// From outside a lamp, from outside a hollow one, and from inside each. The first two fill 84% of a hemisphere.
+fn large_sphere_lamps_follow_their_density() {
+    let toward = DVec3::new(1.0, -2.0, 0.5).normalize();
+    for (distance, radius) in [(81.0, 80.0), (81.0, -80.0), (79.0, 80.0), (79.0, -80.0), (1e6 + 1.0, 1e6)] {
+        let mut scene = Scene::default();
+        scene.add(Shape::Sphere { center: toward * distance, radius }, lamp());
+        assert!(Packed::new(&scene).unwrap().overrides.has_globes);
+        let score = light_score(&scene, Vec3::ZERO);
+        assert!(score < SIGNIFICANT, "radius {radius} at {distance}: {score}");
+    }
+}
+
 fn add_random_lamps(scene: &mut Scene, count: usize) {
     let random = &mut fastrand::Rng::with_seed(4);
     for index in 0..count {
@@ -187,10 +209,63 @@ fn the_light_picker_follows_its_chances() {
 }
 
 fn the_sky_follows_its_density() {
-    for (width, height) in [(4, 2), (16, 8), (37, 19)] {
+    for (width, height) in [(4, 2), (16, 8), (37, 19), (129, 65)] {
         let score = light_score(&Scene { sky: patchy_sky(width, height), ..Default::default() }, Vec3::ZERO);
         assert!(score < SIGNIFICANT, "{width}x{height}: {score}");
     }
+}
+
+/// In a sky over 128 texels wide, a sample is one of two opposite points in a cell of the quadtree, picked in proportion
+/// to their radiance. Cells are too small to show over the sphere, so this looks at the filter's tent around one texel.
+fn a_wide_sky_is_resampled_by_its_radiance() {
+    for (width, height) in [(256, 128), (1024, 512)] {
+        let (size, column, row) = (DVec2::new(width.into(), height.into()), width / 3, height / 3);
+        let mut pixels = vec![[0.0; 4]; (width * height) as usize];
+        pixels[(row * width + column) as usize] = [1.0; 4];
+        let sky = Sky::Image { image: Arc::new(Image { width, height, pixels }), rotate: 0.0, strength: 1.0 };
+        let packed = Packed::new(&Scene { sky, ..Default::default() }).unwrap();
+        assert_eq!(packed.params.sky.depth, host::MAX_SKY_DEPTH);
+        let (globals, cells) = (&packed.globals(&[]), f64::from(1 << host::MAX_SKY_DEPTH));
+
+        // The tent's base is the unit square.
+        let (corner, base) = ((DVec2::new(column.into(), row.into()) - 0.5) / size, 2.0 / size);
+        let radiance = |uv: DVec2| (1.0 - (2.0 * (uv - corner) / base - 1.0).abs()).max(DVec2::ZERO).element_product();
+        let solid_angle = |uv: DVec2| 2.0 * PI * PI * (PI * uv.y).sin() * base.element_product();
+        let sample = |u: Vec2| {
+            let point = (sky_uv(first(call!(globals, sample_sky(vec2(u))).direction)) - corner) / base;
+            (point.min_element() >= 0.0 && point.max_element() < 1.0).then_some(point)
+        };
+        let candidate_pdf = |point: DVec2| {
+            let uv = corner + point * base;
+            f64::from(call!(globals, sky_density(vec3(sky_direction(uv))))[0]) * solid_angle(uv)
+        };
+        let resampled_pdf = |point: DVec2| {
+            let uv = corner + point * base;
+            let opposite = (2.0 * (uv * cells).floor() + 1.0) / cells - uv;
+            candidate_pdf(point) * 2.0 * radiance(uv) / (radiance(uv) + radiance(opposite))
+        };
+        let score = chi_square_on_square(sample, resampled_pdf);
+        assert!(score < SIGNIFICANT, "{width}x{height}: {score}");
+        assert!(chi_square_on_square(sample, candidate_pdf) > SIGNIFICANT, "{width}x{height} is not resampled");
+
+        // The weights must make up for the resampling. A tent fills a quarter of its box.
+        let random = &mut fastrand::Rng::with_seed(6);
+        let weights = (0..SAMPLES).map(|_| call!(globals, sample_sky(vec2(Vec2::new(random.f32(), random.f32())))));
+        let mean = weights.map(|sample| f64::from(sample.irradiance[0][0])).sum::<f64>() / SAMPLES as f64;
+        let expected = solid_angle(corner + base / 2.0) / 4.0;
+        assert!((mean / expected - 1.0).abs() < 0.01, "{width}x{height}: {mean} for {expected}");
+    }
+}
+
+/// Where a direction lies in an equirectangular image, whose middle is along -z.
+fn sky_uv(direction: Vec3) -> DVec2 {
+    let DVec3 { x, y, z } = direction.as_dvec3();
+    DVec2::new(0.5 + x.atan2(-z) / TAU, x.hypot(z).atan2(y) / PI)
+}
+
+fn sky_direction(uv: DVec2) -> Vec3 {
+    let (phi, theta) = (TAU * (uv.x - 0.5), PI * uv.y);
+    DVec3::new(phi.sin() * theta.sin(), theta.cos(), -phi.cos() * theta.sin()).as_vec3()
 }
 
 /// Paths that only meet lights by chance share no code with light sampling or its weights.
