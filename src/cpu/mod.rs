@@ -1,5 +1,6 @@
 //! The CPU backend: the generated kernel, with a schedule and a tree walk that suit SIMD lanes.
 
+mod layout;
 mod packet;
 mod rows;
 mod table;

@@ -13,8 +13,8 @@ pub type Row = [u32; 4];
 /// The most lanes of any instruction set.
 pub const MAX_LANES: usize = 16;
 
-/// No record is longer, and a heap ends with this many spare rows.
-pub const MAX_RECORD_ROWS: usize = 16;
+/// The build refuses a longer record, and a heap ends with this many spare rows.
+pub const MAX_RECORD_ROWS: usize = include!(concat!(env!("OUT_DIR"), "/max_record_rows.rs"));
 
 /// Makes the caller align its stack. LLVM would otherwise spill vectors across cache lines and even pages.
 #[inline(always)]

@@ -2,7 +2,7 @@
 // from -4 to 4 and random bits, and must give what a GPU gives.
 
 struct Inner { scale: f32, offset: vec3f }
-struct Uniforms { count: u32, inner: Inner, signed: vec2i }
+struct Uniforms { count: u32, inner: Inner, signed: vec2i, table: array<vec3u, 3> }
 struct Pair { flag: bool, inner: Inner }
 
 @group(0) @binding(0) var<uniform> uniforms: Uniforms;
@@ -174,4 +174,147 @@ fn case_structs_and_pointers(f: vec4f, u: vec4u) -> vec4u {
   let before = inner;
   if pair.flag { stretch(&inner, f.y); }
   return bits(vec4f(inner.offset, inner.scale + before.scale));
+}
+
+struct Shelf { count: u32, items: array<Inner, 3>, marks: array<bool, 2> }
+
+const PRIMES = array(2u, 3u, 5u, 7u, 11u);
+
+fn reversed(values: array<u32, 3>) -> array<u32, 3> {
+  return array(values[2], values[1], values[0]);
+}
+
+fn case_constant_indices(f: vec4f, u: vec4u) -> vec4u {
+  var values = array(u.x, u.y, PRIMES[3]);
+  var zeros: array<vec2u, 2>;
+  if f.x > 0.0 { values = reversed(values); }
+  if f.y > 0.0 { values[1] += 9u; }
+  zeros[1].y = u.w;
+  return vec4u(values[0], values[1], values[2], zeros[0].x + zeros[1].y);
+}
+
+fn case_lane_indices(f: vec4f, u: vec4u) -> vec4u {
+  let values = array(u.x, u.y, u.z, u.w);
+  var out = u;
+  var signed = array(-1, -2, -3, -4);
+  out[u.x & 3u] = values[u.y & 3u] + PRIMES[u.z & 3u];
+  if f.x > 0.0 { signed[i32(u.w & 3u)] *= 7; }
+  return out + bitcast<u32>(signed[u.z & 3u]) + bits(f)[u.w >> 30u];
+}
+
+// wgpu's bounds checks make these pick the last element.
+fn case_indices_out_of_range(f: vec4f, u: vec4u) -> vec4u {
+  var values = array(u.x, u.y, u.z);
+  values[u.w & 7u] = 1u;
+  return vec4u(values[0], values[1], values[2], PRIMES[i32(f.x * 2.0)]);
+}
+
+fn put(shelf: ptr<function, Shelf>, item: Inner) {
+  if item.scale < -2.0 { return; }
+  shelf.items[shelf.count] = item;
+  shelf.marks[shelf.count & 1u] = item.scale > 0.0;
+  shelf.count++;
+}
+
+fn scale_of(item: Inner) -> f32 { return item.scale; }
+
+fn case_nested_indices(f: vec4f, u: vec4u) -> vec4u {
+  var shelf = Shelf();
+  put(&shelf, Inner(f.x, f.yzw));
+  put(&shelf, Inner(f.y, f.zwx));
+  put(&shelf, START);
+  let at = min(u & vec4u(3u), vec4u(2u));
+  shelf.items[at.x].offset[at.y] += 16.0;
+  var grid: array<array<u32, 2>, 3>;
+  grid[at.z][u.w & 1u] = u.x;
+  let copy = shelf;
+  let sum = copy.items[at.z].offset[at.w] + scale_of(shelf.items[at.w]);
+  return vec4u(bitcast<u32>(sum), grid[at.y][1], u32(shelf.marks[u.z & 1u]), u32(copy.marks[u.x >> 31u]));
+}
+
+fn case_uniform_arrays(f: vec4f, u: vec4u) -> vec4u {
+  let table = uniforms.table;
+  let at = min(u & vec4u(3u), vec4u(2u));
+  return vec4u(uniforms.table[at.x] * table[at.y], uniforms.table[at.z][at.w] + 100u * uniforms.table[1].z);
+}
+
+fn case_array_as_stack(f: vec4f, u: vec4u) -> vec4u {
+  var stack: array<u32, 16>;
+  var height = 0u;
+  for (var i = 0u; i < (u.x & 15u); i++) {
+    if ((u.y >> i) & 3u) == 0u && height > 0u {
+      height--;
+    } else {
+      stack[height] = u.z + i;
+      height++;
+    }
+  }
+  var out = vec4u(height);
+  while height > 0u {
+    height--;
+    out = out.yzwx * 3u + stack[height];
+  }
+  return out;
+}
+
+fn case_switch(f: vec4f, u: vec4u) -> vec4u {
+  var out = u;
+  switch u.x & 7u {
+    case 0u: { out.x = 1u; }
+    case 1u, 5u: { out = out.wzyx; }
+    case 2u, default, 6u: { out.y = 2u; }
+    case 3u: {}
+  }
+  switch i32(f.x) {
+    default: { out.z += 3u; }
+    case -2: {
+      switch u.y & 1u {
+        case 0u: { break; }
+        default: { out.w = 4u; }
+      }
+      out.z = 5u;
+    }
+  }
+  return out;
+}
+
+fn case_switch_exits(f: vec4f, u: vec4u) -> vec4u {
+  var out = u;
+  for (var i = 0u; i < 6u; i++) {
+    if f.w > -3.0 {
+      switch (u.x >> (3u * i)) & 7u {
+        case 0u: { continue; }
+        case 1u: {
+          if f.x > 0.0 { break; }
+          out.x += i;
+        }
+        case 2u: {
+          if f.y > 1.0 { return out + 7u; }
+        }
+        case 3u: {
+          loop {
+            out.y++;
+            if (out.y & 3u) == 0u { break; }
+          }
+          out.z ^= out.y;
+        }
+        default: { out.w += 11u; }
+      }
+    }
+    if (out.w & 15u) == 0u { break; }
+    out = (out.yzwx * 3u + i) ^ (out * out.zwxy + (out >> vec4u(3u)) * 7u);
+  }
+  return out;
+}
+
+fn case_switch_on_override(f: vec4f, u: vec4u) -> vec4u {
+  var out = u;
+  switch AMOUNT {
+    case 40u: {
+      if f.x > 0.0 { break; }
+      out.x = 1u;
+    }
+    default: { return vec4u(); }
+  }
+  return out;
 }

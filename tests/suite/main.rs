@@ -49,23 +49,6 @@ mod whitted;
 #[path = "../../benches/corpus/furnace.rs"]
 mod furnace;
 
-// The build script's translator, for the tests of what it refuses.
-#[allow(dead_code)]
-#[path = "../../build/expression.rs"]
-mod expression;
-#[allow(dead_code)]
-#[path = "../../build/function.rs"]
-mod function;
-#[allow(dead_code)]
-#[path = "../../build/lanes.rs"]
-mod lanes;
-#[allow(dead_code)]
-#[path = "../../build/layout.rs"]
-mod layout;
-#[allow(dead_code)]
-#[path = "../../build/source.rs"]
-mod source;
-
 fn main() -> std::process::ExitCode {
     // Before a driver loads the system's C++ library, which may be too old for the denoiser.
     let _denoiser = gpurt::Denoiser::load();

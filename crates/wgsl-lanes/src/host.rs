@@ -5,6 +5,7 @@ use naga::{Expression, Literal, Module, ScalarKind, TypeInner, VectorSize};
 use crate::layout::{self, name, scalar_name};
 use crate::source::{Shader, Struct};
 
+/// The Rust module `host`.
 pub fn generate(shader: &Shader) -> String {
     let module = &shader.module;
     let structs = shader.structs().filter(|record| layout::is_storable(module, record.handle));
@@ -69,6 +70,14 @@ fn host_type(module: &Module, ty: naga::Handle<naga::Type>) -> String {
             format!("glam::Vec{}", size as u8)
         }
         TypeInner::Vector { size, scalar } => format!("[{}; {}]", scalar_name(scalar.kind), size as u8),
+        ref array @ TypeInner::Array { base, .. } => {
+            let element = match module.types[base].inner {
+                // WGSL pads each of these to four words.
+                TypeInner::Vector { size: VectorSize::Tri, scalar } => format!("[{}; 4]", scalar_name(scalar.kind)),
+                _ => host_type(module, base),
+            };
+            format!("[{element}; {}]", layout::length(array).unwrap_or(0))
+        }
         _ => name(&module.types[ty].name).into(),
     }
 }

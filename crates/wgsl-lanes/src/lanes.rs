@@ -24,8 +24,7 @@ pub fn generate(shader: &Shader, wanted: impl Fn(&Path) -> bool) -> Result<Strin
 
     for record in shader.structs().filter(|record| wanted(record.file)) {
         if !layout::is_plain(module, &module.types[record.handle].inner) {
-            let span = module.types.get_span(record.handle);
-            return Err(source.report(span, "the CPU backend needs structs of scalars, vectors and structs"));
+            return Err(shader.report(&record, &layout::no_such_type()));
         }
         out += &lane_struct(shader, &record);
     }

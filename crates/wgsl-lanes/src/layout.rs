@@ -1,6 +1,9 @@
 //! Takes WGSL types apart into their scalars, and spells values of them in Rust or WGSL.
 
-use naga::{Handle, Module, Scalar, ScalarKind, Type, TypeInner};
+use naga::{ArraySize, Handle, Module, Scalar, ScalarKind, Type, TypeInner};
+
+/// An index that is not constant costs a blend for each element, so long arrays belong in a buffer.
+pub const MAX_ARRAY_LENGTH: u32 = 16;
 
 /// One scalar inside a value.
 #[derive(Clone)]
@@ -22,15 +25,38 @@ pub fn name(name: &Option<String>) -> &str {
     name.as_deref().unwrap_or("_")
 }
 
-/// Whether a type is made of 32-bit scalars and booleans, in vectors and structs.
+/// Whether a type is made of 32-bit scalars and booleans, in vectors, structs and small arrays.
 pub fn is_plain(module: &Module, ty: &TypeInner) -> bool {
     match ty {
         TypeInner::Scalar(scalar) | TypeInner::Vector { scalar, .. } => scalar.width == 4 || *scalar == Scalar::BOOL,
         TypeInner::Struct { members, .. } => {
             members.iter().all(|field| is_plain(module, &module.types[field.ty].inner))
         }
+        TypeInner::Array { base, .. } => length(ty).is_some() && is_plain(module, &module.types[*base].inner),
         _ => false,
     }
+}
+
+/// Whether a type is a struct or an array.
+pub fn is_aggregate(ty: &TypeInner) -> bool {
+    matches!(ty, TypeInner::Struct { .. } | TypeInner::Array { .. })
+}
+
+/// The components of a vector, or the elements of a small array.
+pub fn length(ty: &TypeInner) -> Option<u32> {
+    match *ty {
+        TypeInner::Vector { size, .. } => Some(size as u32),
+        TypeInner::Array { size: ArraySize::Constant(size), .. } if size.get() <= MAX_ARRAY_LENGTH => Some(size.get()),
+        _ => None,
+    }
+}
+
+/// The complaint about a type that is not plain.
+pub fn no_such_type() -> String {
+    format!(
+        "the CPU backend has no such type: it has 32-bit scalars, vectors, structs, and arrays of up to \
+         {MAX_ARRAY_LENGTH} elements"
+    )
 }
 
 /// Whether a type can be in a buffer, which holds no booleans.
@@ -39,6 +65,7 @@ pub fn is_storable(module: &Module, ty: Handle<Type>) -> bool {
     match ty {
         TypeInner::Atomic(_) => true,
         TypeInner::Struct { members, .. } => members.iter().all(|field| is_storable(module, field.ty)),
+        TypeInner::Array { base, .. } => length(ty).is_some() && is_storable(module, *base),
         _ => is_plain(module, ty) && ty.scalar_kind() != Some(ScalarKind::Bool),
     }
 }
@@ -77,12 +104,18 @@ fn spell_part(
                 spell_part(module, &module.types[field.ty].inner, language, path, word + field.offset / 4, scalar)
             })
             .collect(),
+        TypeInner::Array { base, stride, .. } => (0..length(ty).unwrap_or(0))
+            .map(|i| {
+                let (path, word) = (format!("{path}[{i}]"), word + i * stride / 4);
+                spell_part(module, &module.types[base].inner, language, path, word, scalar)
+            })
+            .collect(),
         _ => Vec::new(),
     };
     compose(module, ty, language, &parts)
 }
 
-/// A vector or struct, from its components or fields.
+/// A vector, struct or array, from its parts.
 pub fn compose(module: &Module, ty: &TypeInner, language: Language, parts: &[String]) -> String {
     match (ty, language) {
         (TypeInner::Struct { members, .. }, Language::Rust) => {
@@ -90,6 +123,7 @@ pub fn compose(module: &Module, ty: &TypeInner, language: Language, parts: &[Str
             format!("{}::<S> {{ {}}}", struct_name(module, ty), fields.collect::<String>())
         }
         (TypeInner::Struct { .. }, Language::Wgsl) => format!("{}({})", struct_name(module, ty), parts.join(", ")),
+        (TypeInner::Array { .. }, Language::Wgsl) => format!("array({})", parts.join(", ")),
         (_, Language::Rust) => format!("[{}]", parts.join(", ")),
         (_, Language::Wgsl) => format!("vec{}({})", parts.len(), parts.join(", ")),
     }
@@ -118,14 +152,17 @@ pub fn lane_type(module: &Module, ty: &TypeInner) -> String {
         TypeInner::Vector { size, scalar } => {
             format!("[{}; {}]", lane_type(module, &TypeInner::Scalar(scalar)), size as u8)
         }
+        TypeInner::Array { base, .. } => {
+            format!("[{}; {}]", lane_type(module, &module.types[base].inner), length(ty).unwrap_or(0))
+        }
         TypeInner::Pointer { base, .. } => format!("&mut {}", lane_type(module, &module.types[base].inner)),
         _ => format!("{}<S>", struct_name(module, ty)),
     }
 }
 
-/// Structs are passed by reference, as they take a vector for each scalar.
+/// Structs and arrays are passed by reference, as they take a vector for each scalar.
 pub fn borrow(ty: &TypeInner) -> &'static str {
-    if matches!(ty, TypeInner::Struct { .. }) { "&" } else { "" }
+    if is_aggregate(ty) { "&" } else { "" }
 }
 
 /// A scalar in every lane.
@@ -135,6 +172,14 @@ pub fn splat(kind: ScalarKind, value: &str) -> String {
 
 pub fn zero(module: &Module, ty: &TypeInner) -> String {
     spell(module, ty, Language::Rust, |leaf| splat(leaf.kind, "Default::default()"))
+}
+
+/// `new` in the lanes of a mask, and `old` in the rest.
+pub fn blend(kind: ScalarKind, mask: &str, new: &str, old: &str) -> String {
+    match kind {
+        ScalarKind::Bool => format!("({mask} & {new}) | (!{mask} & {old})"),
+        _ => format!("blend(s, {mask}, {new}, {old})"),
+    }
 }
 
 /// Lanes of one kind as lanes of another, with the same bits.

@@ -6,19 +6,47 @@ use std::path::Path;
 use crate::layout::{self, Language};
 use crate::source::{Shader, Struct};
 
-pub fn generate(records: &Shader, heap_file: &str, work_file: &str) -> String {
+/// Where records are declared, and what the heap can hold.
+pub struct Storage<'a> {
+    /// Structs in this file get `load_<name>`, which calls `heap_row`.
+    pub heap_file: &'a str,
+    /// Structs in this file get `restore_<name>` and `save_<name>`, which call `work_row` and `set_work_row`.
+    pub work_file: &'a str,
+    /// The most rows that `heap_row` can reach from one address.
+    pub max_heap_rows: u32,
+}
+
+/// The accessors of each struct, and its `<NAME>_ROWS`. Fails on a struct that they would misread.
+pub fn generate(records: &Shader, storage: &Storage) -> Result<String, String> {
     let mut out = String::new();
     for record in records.structs() {
         let name = snake_case(record.name);
+        if !layout::is_storable(&records.module, record.handle) {
+            let complaint = format!("`{}` is a record, so it can hold no bool, matrix or long array", record.name);
+            return Err(records.report(&record, &complaint));
+        }
         writeln!(out, "const {}_ROWS = {}u;", name.to_uppercase(), record.bytes.div_ceil(16)).unwrap();
-        if record.file == Path::new(heap_file) {
+        if record.file == Path::new(storage.heap_file) {
+            check_heap_size(&record, storage.max_heap_rows).map_err(|complaint| records.report(&record, &complaint))?;
             out += &reader(records, &record, &format!("load_{name}"), "heap_row");
-        } else if record.file == Path::new(work_file) {
+        } else if record.file == Path::new(storage.work_file) {
             out += &reader(records, &record, &format!("restore_{name}"), "work_row");
             out += &writer(records, &record, &format!("save_{name}"));
         }
     }
-    out
+    Ok(out)
+}
+
+fn check_heap_size(&Struct { name, bytes, .. }: &Struct, max_rows: u32) -> Result<(), String> {
+    let rows = bytes.div_ceil(16);
+    if rows > max_rows {
+        return Err(format!("`{name}` takes {rows} rows, and a heap record may take at most {max_rows}; split it"));
+    }
+    // The host writes a list of records without gaps, and shaders step through it by whole rows.
+    if bytes % 16 != 0 {
+        return Err(format!("`{name}` takes {bytes} bytes, and a heap record must fill whole rows of 16; pad it"));
+    }
+    Ok(())
 }
 
 fn reader(records: &Shader, record: &Struct, name: &str, accessor: &str) -> String {

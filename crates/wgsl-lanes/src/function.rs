@@ -1,12 +1,14 @@
 //! Translates a function's statements. Control flow becomes the lane mask `m`: a store blends under it,
-//! an `if` splits it, and `break`, `continue` and `return` take lanes out of it.
+//! an `if` or a `switch` splits it, and `break`, `continue` and `return` take lanes out of it.
 
 use std::collections::HashMap;
 
-use naga::{BinaryOperator, Block, Expression, Function, Handle, Literal, Module, ScalarKind, Span, Statement, Type, TypeInner};
+use naga::{BinaryOperator, Block, Expression, Function, Handle, Literal, Module, Span, Statement};
+use naga::{SwitchCase, SwitchValue, Type, TypeInner};
 
-use crate::expression::{Expressions, Place};
+use crate::expression::Expressions;
 use crate::layout::{self, Leaf, lane_type, name};
+use crate::place::{Candidate, Place};
 use crate::source::Shader;
 
 /// The work in each inlined function so far, in scalar operations, with what it inlines.
@@ -41,7 +43,7 @@ pub fn translate(shader: &Shader, handle: Handle<Function>, sizes: &mut Sizes) -
             Ok(lane_type(module, ty))
         }
         _ if layout::is_plain(module, ty) => Ok(lane_type(module, ty)),
-        _ => Err(shader.source.report(span, "the CPU backend has no such type")),
+        _ => Err(shader.source.report(span, &layout::no_such_type())),
     };
 
     let span = module.functions.get_span(handle);
@@ -95,6 +97,12 @@ impl Translator<'_> {
         Ok(format!("{label}: {{\n{}}}", self.statements(block, &format!("if !m.any_true() {{ break {label}; }}\n"))?))
     }
 
+    /// A block that may start with no lanes.
+    fn guarded(&mut self, block: &Block) -> Result<String, String> {
+        let guard = if self.size(block) < BRANCH_SIZE { "" } else { "if m.any_true()" };
+        Ok(format!("{guard} {{ {} }}", self.skippable(block)?))
+    }
+
     fn new_label(&mut self) -> String {
         self.labels += 1;
         format!("'label{}", self.labels)
@@ -118,6 +126,7 @@ impl Translator<'_> {
             Statement::Emit(range) => range.clone().map(|e| expressions.emit(e)).collect::<Result<_, _>>()?,
             Statement::Block(block) => self.skippable(block)?,
             Statement::If { condition, accept, reject } => self.branch(*condition, accept, reject, earlier)?,
+            Statement::Switch { selector, cases } => self.switch(*selector, cases)?,
             Statement::Loop { body, continuing, break_if } => self.repeat(body, continuing, *break_if)?,
             Statement::Break => "broken |= m; m = none;".into(),
             Statement::Continue => "continued |= m; m = none;".into(),
@@ -127,17 +136,16 @@ impl Translator<'_> {
                 self.has_returned = true;
                 store + " m = none;"
             }
-            Statement::Store { pointer, value } => match expressions.place(*pointer)? {
-                // Outside all branches, the lanes that are off will never read a local again.
-                Place::Local(path) => self.store(&path, *value, self.divergence > 0)?,
-                Place::Borrowed(path) => self.store(&path, *value, true)?,
-                Place::Uniform { .. } => return Err(expressions.refuse(span, "this store")),
-            },
+            Statement::Store { pointer, value } => {
+                let candidates = expressions.candidates(*pointer)?;
+                candidates.iter().map(|candidate| self.store_at(candidate, *value, span)).collect::<Result<_, _>>()?
+            }
             Statement::Call { function, arguments, result } => {
                 // A struct that was loaded just now needs no copy, unless the callee can change it.
                 let writes = arguments.iter().any(|argument| expressions.ty(*argument).pointer_space().is_some());
                 let is_fresh = |argument| {
-                    !writes && matches!(earlier.last(), Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
+                    !writes
+                        && matches!(earlier.last(), Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
                 };
                 let argument = |it| match self.sizes.contains_key(function) {
                     true => expressions.argument(it, is_fresh(it)),
@@ -152,20 +160,41 @@ impl Translator<'_> {
         })
     }
 
+    fn store_at(
+        &self,
+        Candidate { place, masks }: &Candidate,
+        value: Handle<Expression>,
+        span: Span,
+    ) -> Result<String, String> {
+        let store = match place {
+            // Outside all branches, the lanes that are off will never read a local again.
+            Place::Local(path) => self.store(path, value, self.divergence > 0 || !masks.is_empty())?,
+            Place::Borrowed(path) => self.store(path, value, true)?,
+            Place::Uniform { .. } => return Err(self.expressions.refuse(span, "this store")),
+        };
+        Ok(if masks.is_empty() { store } else { format!("{{ let m = m & {}; {store} }}", masks.join(" & ")) })
+    }
+
     fn store(&self, place: &str, value: Handle<Expression>, blend: bool) -> Result<String, String> {
         let (ty, value) = (self.expressions.ty(value), self.expressions.value(value)?);
         if !blend {
             return Ok(format!("{place} = {value};"));
         }
         let leaves = layout::leaves(&self.expressions.shader.module, ty);
-        let blends = leaves.iter().map(|Leaf { path, kind, .. }| match kind {
-            ScalarKind::Bool => format!("{place}{path} = (m & new{path}) | (!m & {place}{path}); "),
-            _ => format!("{place}{path} = blend(s, m, new{path}, {place}{path}); "),
+        let blends = leaves.iter().map(|Leaf { path, kind, .. }| {
+            let old = format!("{place}{path}");
+            format!("{old} = {}; ", layout::blend(*kind, "m", &format!("new{path}"), &old))
         });
         Ok(format!("{{ let new = {value}; {}}}", blends.collect::<String>()))
     }
 
-    fn branch(&mut self, condition: Handle<Expression>, accept: &Block, reject: &Block, earlier: &[Statement]) -> Result<String, String> {
+    fn branch(
+        &mut self,
+        condition: Handle<Expression>,
+        accept: &Block,
+        reject: &Block,
+        earlier: &[Statement],
+    ) -> Result<String, String> {
         if let Some(condition) = self.expressions.shared(condition) {
             return Ok(format!(
                 "if {condition} {{ {} }} else {{ {} }}",
@@ -174,11 +203,7 @@ impl Translator<'_> {
             ));
         }
         self.divergence += 1;
-        let mut side = |block: &Block| {
-            let guard = if self.size(block) < BRANCH_SIZE { "" } else { "if m.any_true()" };
-            Ok::<_, String>(format!("{guard} {{ {} }}", self.skippable(block)?))
-        };
-        let (mut first, second) = (side(accept)?, side(reject)?);
+        let (mut first, second) = (self.guarded(accept)?, self.guarded(reject)?);
         if let Some(precondition) = self.precondition(condition, earlier) {
             first = format!("if {precondition} {{ {first} }}");
         }
@@ -205,10 +230,35 @@ impl Translator<'_> {
                 let Statement::If { condition, reject, .. } = &earlier[place] else { return None };
                 let [Statement::Store { pointer, value }] = reject[..] else { return None };
                 let is_and = pointer == local && all[value] == Expression::Literal(Literal::Bool(false));
-                is_and.then(|| self.expressions.shared(*condition).or_else(|| self.precondition(*condition, &earlier[..place])))?
+                is_and.then(|| {
+                    self.expressions.shared(*condition).or_else(|| self.precondition(*condition, &earlier[..place]))
+                })?
             }
             _ => None,
         }
+    }
+
+    /// Runs each case in turn, for its own lanes and those that fall through to it. A `break` in a case ends the
+    /// `switch`, so this `broken` hides that of a loop around it.
+    fn switch(&mut self, selector: Handle<Expression>, cases: &[SwitchCase]) -> Result<String, String> {
+        let matching = |case: &SwitchCase| match case.value {
+            SwitchValue::I32(value) => Some(format!("selector.simd_eq({value}i32)")),
+            SwitchValue::U32(value) => Some(format!("selector.simd_eq({value}u32)")),
+            SwitchValue::Default => None,
+        };
+        let listed = cases.iter().filter_map(matching).fold("none".to_string(), |all, one| format!("{all} | {one}"));
+        let mut out = String::new();
+        self.divergence += 1;
+        for case in cases {
+            let chosen = matching(case).unwrap_or_else(|| format!("!({listed})"));
+            let end = if case.fall_through { "" } else { "broken |= m; m = none;" };
+            out += &format!("m |= before & {chosen}; {} {end}\n", self.guarded(&case.body)?);
+        }
+        self.divergence -= 1;
+        Ok(format!(
+            "{{ let (before, selector) = (m, {}); let mut broken = none; m = none;\n{out}m = broken; }}",
+            self.expressions.value(selector)?
+        ))
     }
 
     fn repeat(
@@ -236,9 +286,10 @@ impl Translator<'_> {
     fn size(&self, block: &[Statement]) -> usize {
         let scalars = |e| layout::leaves(&self.expressions.shader.module, self.expressions.ty(e)).len();
         let size = |statement: &Statement| match statement {
-            Statement::Emit(range) => range.clone().filter(|e| self.expressions.computes(*e)).map(scalars).sum(),
+            Statement::Emit(range) => range.clone().map(|e| self.expressions.cost(e)).sum(),
             Statement::Block(block) => self.size(block),
             Statement::If { accept, reject, .. } => self.size(accept) + self.size(reject),
+            Statement::Switch { cases, .. } => cases.iter().map(|case| self.size(&case.body)).sum(),
             Statement::Loop { body, continuing, .. } => BRANCH_SIZE + self.size(body) + self.size(continuing),
             Statement::Store { value, .. } | Statement::Return { value: Some(value) } => scalars(*value),
             Statement::Call { function, .. } => self.sizes.get(function).copied().unwrap_or(BRANCH_SIZE),
@@ -252,6 +303,7 @@ fn calls_to(callee: Handle<Function>, block: &Block) -> usize {
     let calls = |statement: &Statement| match statement {
         Statement::Call { function, .. } => usize::from(*function == callee),
         Statement::Block(block) => calls_to(callee, block),
+        Statement::Switch { cases, .. } => cases.iter().map(|case| calls_to(callee, &case.body)).sum(),
         Statement::If { accept: first, reject: second, .. }
         | Statement::Loop { body: first, continuing: second, .. } => calls_to(callee, first) + calls_to(callee, second),
         _ => 0,
@@ -261,15 +313,21 @@ fn calls_to(callee: Handle<Function>, block: &Block) -> usize {
 
 /// Whether some lanes that start a statement may not reach the next one.
 fn drops_lanes(statement: &Statement) -> bool {
-    fn leaves(statement: &Statement, in_loop: bool) -> bool {
+    /// `break` and `continue` count unless they end a statement within the outermost one.
+    fn leaves(statement: &Statement, break_counts: bool, continue_counts: bool) -> bool {
+        let any = |block: &Block, breaks, continues| block.iter().any(|inner| leaves(inner, breaks, continues));
         match statement {
             Statement::Return { .. } => true,
-            Statement::Break | Statement::Continue => !in_loop,
-            Statement::Block(block) => block.iter().any(|inner| leaves(inner, in_loop)),
-            Statement::If { accept, reject, .. } => accept.iter().chain(reject).any(|inner| leaves(inner, in_loop)),
-            Statement::Loop { body, .. } => body.iter().any(|inner| leaves(inner, true)),
+            Statement::Break => break_counts,
+            Statement::Continue => continue_counts,
+            Statement::Block(block) => any(block, break_counts, continue_counts),
+            Statement::If { accept, reject, .. } => {
+                [accept, reject].iter().any(|it| any(it, break_counts, continue_counts))
+            }
+            Statement::Switch { cases, .. } => cases.iter().any(|case| any(&case.body, false, continue_counts)),
+            Statement::Loop { body, .. } => any(body, false, false),
             _ => false,
         }
     }
-    leaves(statement, false)
+    leaves(statement, true, true)
 }

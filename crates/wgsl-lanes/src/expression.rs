@@ -1,10 +1,11 @@
 //! Translates expressions. It accepts only operations whose result is the same on every machine.
 
 use naga::valid::FunctionInfo;
-use naga::{AddressSpace, Arena, BinaryOperator, Expression, Function, Handle, Literal, MathFunction};
+use naga::{Arena, BinaryOperator, Expression, Function, Handle, Literal, MathFunction};
 use naga::{RelationalFunction, ScalarKind, Span, TypeInner, UnaryOperator};
 
 use crate::layout::{self, Language, bitcast, name, scalar_name, splat};
+use crate::place::Place;
 use crate::source::Shader;
 
 type Expr = Handle<Expression>;
@@ -18,17 +19,6 @@ pub struct Expressions<'a> {
     pub info: &'a FunctionInfo,
 }
 
-/// What a pointer points to.
-pub enum Place {
-    Local(String),
-    /// Part of a caller's local.
-    Borrowed(String),
-    Uniform {
-        buffer: String,
-        word: u32,
-    },
-}
-
 impl<'a> Expressions<'a> {
     pub fn ty(self, e: Expr) -> &'a TypeInner {
         self.info[e].ty.inner_with(&self.shader.module.types)
@@ -38,14 +28,19 @@ impl<'a> Expressions<'a> {
         self.shader.source.report(span, &format!("{what} is outside the WGSL that the CPU backend runs"))
     }
 
-    fn refuse_at(self, e: Expr, what: &str) -> String {
+    pub fn refuse_at(self, e: Expr, what: &str) -> String {
         self.refuse(self.function.expressions.get_span(e), what)
     }
 
-    /// Whether an expression costs instructions, where others only move values about.
-    pub fn computes(self, e: Expr) -> bool {
-        use Expression::{As, Binary, Math, Select, Unary};
-        matches!(self.function.expressions[e], Unary { .. } | Binary { .. } | Select { .. } | Math { .. } | As { .. })
+    /// The scalar operations that an expression costs. Many only move values about.
+    pub fn cost(self, e: Expr) -> usize {
+        use Expression::{Access, As, Binary, Math, Select, Unary};
+        let scalars = |ty| layout::leaves(&self.shader.module, ty).len();
+        match self.function.expressions[e] {
+            Unary { .. } | Binary { .. } | Select { .. } | Math { .. } | As { .. } => scalars(self.ty(e)),
+            Access { base, .. } => scalars(self.pointee(base)),
+            _ => 0,
+        }
     }
 
     /// The statement that evaluates an expression. Pointers are resolved where they are used.
@@ -72,7 +67,7 @@ impl<'a> Expressions<'a> {
     /// `in_place` lends a variable itself, and not the copy that was loaded from it.
     pub fn argument(self, e: Expr, in_place: bool) -> Code {
         if let (true, &Expression::Load { pointer }) = (in_place, &self.function.expressions[e])
-            && let Place::Local(path) | Place::Borrowed(path) = self.place(pointer)?
+            && let Ok(Place::Local(path) | Place::Borrowed(path)) = self.place(pointer)
         {
             return Ok(format!("{}{path}", layout::borrow(self.ty(e))));
         }
@@ -87,7 +82,7 @@ impl<'a> Expressions<'a> {
 
     /// For a real call. Lending a struct itself would keep all of it in memory, on every way through the caller.
     pub fn copied_argument(self, e: Expr) -> Code {
-        if !matches!(self.ty(e), TypeInner::Struct { .. }) {
+        if !layout::is_aggregate(self.ty(e)) {
             return self.argument(e, false);
         }
         let value = self.value(e)?;
@@ -141,40 +136,7 @@ impl<'a> Expressions<'a> {
         }
     }
 
-    pub fn place(self, e: Expr) -> Result<Place, String> {
-        let globals = &self.shader.module.global_variables;
-        Ok(match self.function.expressions[e] {
-            Expression::LocalVariable(local) => Place::Local(format!("v{}", local.index())),
-            Expression::FunctionArgument(i) => Place::Borrowed(format!("(*a{i})")),
-            Expression::GlobalVariable(global) if globals[global].space == AddressSpace::Uniform => {
-                Place::Uniform { buffer: name(&globals[global].name).into(), word: 0 }
-            }
-            Expression::AccessIndex { base, index } => {
-                let (step, words) = self.member(self.ty(base), index);
-                match self.place(base)? {
-                    Place::Local(path) => Place::Local(path + &step),
-                    Place::Borrowed(path) => Place::Borrowed(path + &step),
-                    Place::Uniform { buffer, word } => Place::Uniform { buffer, word: word + words },
-                }
-            }
-            Expression::Access { .. } => return Err(self.refuse_at(e, "an index that is not constant")),
-            _ => return Err(self.refuse_at(e, "a global that is not uniform")),
-        })
-    }
-
-    /// How to reach a field or component, and its offset in words.
-    fn member(self, ty: &TypeInner, index: u32) -> (String, u32) {
-        match ty {
-            TypeInner::Pointer { base, .. } => self.member(&self.shader.module.types[*base].inner, index),
-            TypeInner::Struct { members, .. } => {
-                let member = &members[index as usize];
-                (format!(".{}", name(&member.name)), member.offset / 4)
-            }
-            _ => (format!("[{index}]"), index),
-        }
-    }
-
-    fn spell(self, e: Expr, scalar: impl FnMut(&layout::Leaf) -> String) -> String {
+    pub fn spell(self, e: Expr, scalar: impl FnMut(&layout::Leaf) -> String) -> String {
         layout::spell(&self.shader.module, self.ty(e), Language::Rust, scalar)
     }
 
@@ -194,22 +156,18 @@ impl<'a> Expressions<'a> {
     fn evaluate(self, e: Expr) -> Code {
         let kind = self.ty(e).scalar_kind().unwrap_or(ScalarKind::Bool);
         match self.function.expressions[e] {
-            Expression::Load { pointer } => Ok(match self.place(pointer)? {
-                Place::Local(path) | Place::Borrowed(path) => path,
-                Place::Uniform { buffer, word } => {
-                    self.spell(e, |leaf| splat(leaf.kind, &uniform(&buffer, word + leaf.word, leaf.kind)))
-                }
-            }),
-            Expression::AccessIndex { base, index } => Ok(self.value(base)? + &self.member(self.ty(base), index).0),
+            Expression::Load { pointer } => self.load(e, pointer),
+            Expression::AccessIndex { base, index } => Ok(self.value(base)? + &self.member(base, index).0),
+            Expression::Access { base, index } => self.element(e, base, index),
             Expression::Splat { value, .. } => self.each(e, [value], |[x]| x.into()),
             Expression::Swizzle { vector, pattern, .. } => {
                 let components = self.components(vector)?;
                 Ok(self.spell(e, |leaf| components[pattern[leaf.word as usize] as usize].clone()))
             }
             Expression::Compose { ref components, .. } => {
-                let parts = components.iter().map(|part| match self.ty(e) {
-                    TypeInner::Struct { .. } => Ok(vec![self.value(*part)?]),
-                    _ => self.components(*part),
+                let parts = components.iter().map(|part| match layout::is_aggregate(self.ty(e)) {
+                    true => Ok(vec![self.value(*part)?]),
+                    false => self.components(*part),
                 });
                 let parts = parts.collect::<Result<Vec<_>, _>>()?.concat();
                 Ok(layout::compose(&self.shader.module, self.ty(e), Language::Rust, &parts))
@@ -229,7 +187,6 @@ impl<'a> Expressions<'a> {
             Expression::Math { fun, arg, arg1, arg2, .. } => self.math(e, fun, arg, arg1.zip(arg2.or(arg1))),
             Expression::Bitcast { expr, .. } => self.each(e, [expr], |[x]| bitcast(kind, x)),
             Expression::As { expr, .. } => self.convert(e, expr, kind),
-            Expression::Access { .. } => Err(self.refuse_at(e, "an index that is not constant")),
             _ => Err(self.refuse_at(e, "this expression")),
         }
     }
@@ -312,6 +269,7 @@ fn comparison(op: BinaryOperator) -> Option<(&'static str, &'static str)> {
     })
 }
 
-fn uniform(buffer: &str, word: u32, kind: ScalarKind) -> String {
+/// Scalar code for one word of a uniform buffer.
+pub fn uniform(buffer: &str, word: u32, kind: ScalarKind) -> String {
     format!("bytemuck::cast::<u32, {}>(g.{buffer}[{word}])", scalar_name(kind))
 }

@@ -16,13 +16,13 @@ pub struct Source {
 
 /// A validated module.
 pub struct Shader {
-    pub source: Source,
-    pub module: Module,
-    pub info: ModuleInfo,
+    pub(crate) source: Source,
+    pub(crate) module: Module,
+    pub(crate) info: ModuleInfo,
 }
 
 /// A struct that a file declares.
-pub struct Struct<'a> {
+pub(crate) struct Struct<'a> {
     pub handle: Handle<Type>,
     pub name: &'a str,
     pub members: &'a [StructMember],
@@ -31,6 +31,7 @@ pub struct Struct<'a> {
 }
 
 impl Source {
+    /// Appends a file. Its path is only a name, for errors and for picking what to translate.
     pub fn add(&mut self, path: &Path, text: &str) {
         let start = self.text.len();
         self.text += text;
@@ -38,6 +39,7 @@ impl Source {
         self.files.push((path.into(), start..self.text.len()));
     }
 
+    /// All of the files.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -51,6 +53,7 @@ impl Source {
         source
     }
 
+    /// Parses and validates the files as one module.
     pub fn compile(self) -> Result<Shader, String> {
         let module = naga::front::wgsl::parse_str(&self.text).map_err(|error| {
             let labels = error.labels().map(|(span, label)| self.report(span, label));
@@ -66,20 +69,30 @@ impl Source {
     }
 
     /// The file that a span starts in, and the line within it.
-    pub fn locate(&self, span: Span) -> (&Path, usize) {
+    pub(crate) fn locate(&self, span: Span) -> (&Path, usize) {
         let at = span.to_range().map_or(0, |range| range.start);
         let (path, range) = &self.files[self.files.partition_point(|(_, range)| range.start <= at) - 1];
         (path, self.text[range.start..at].matches('\n').count() + 1)
     }
 
-    pub fn report(&self, span: Span, message: &str) -> String {
+    pub(crate) fn report(&self, span: Span, message: &str) -> String {
         let (path, line) = self.locate(span);
         format!("{}:{line}: {message}\n", path.display())
     }
 }
 
 impl Shader {
-    pub fn structs(&self) -> impl Iterator<Item = Struct<'_>> {
+    /// What it was compiled from.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// An error at a struct's declaration.
+    pub(crate) fn report(&self, record: &Struct, message: &str) -> String {
+        self.source.report(self.module.types.get_span(record.handle), message)
+    }
+
+    pub(crate) fn structs(&self) -> impl Iterator<Item = Struct<'_>> {
         self.module.types.iter().filter_map(|(handle, ty)| {
             let TypeInner::Struct { members, span } = &ty.inner else { return None };
             let file = self.source.locate(self.module.types.get_span(handle)).0;
