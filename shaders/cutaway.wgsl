@@ -27,7 +27,7 @@ const SURVEY_CLEAR_LAYERS = 16u;
 // number `params.survey_layer` among them, in halves of 16 bits, which a pixel holds exactly.
 fn survey_surface(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> vec4f {
   let hidden = has(shading.material.flags, MATERIAL_HIDES_BACK) & !surface.front & (coverage(shading) > TINY);
-  let clear = (coverage(shading) < 1.0) | (shading.finish.transmission > TINY)
+  let clear = (coverage(shading) < 1.0) | (shading.pbr.transmission > TINY)
     | has(shading.material.flags, MATERIAL_CATCHES_SHADOWS);
   path.ray.after = hit;
   if !hidden & clear {

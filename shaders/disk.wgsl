@@ -12,6 +12,6 @@ fn sample_disk_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSample {
   let offset = corner + light.u * uv.x + light.v * uv.y;
   let distance = sqrt(max(length_squared(offset), TINY));
   let direction = offset * (1.0 / distance);
-  let density = area_density(light, direction, distance);
-  return flat_lamp_sample(light, dot3(light.normal, corner), direction, distance, density);
+  let pdf = area_pdf(light, direction, distance);
+  return flat_lamp_sample(light, dot3(light.normal, corner), direction, distance, pdf);
 }

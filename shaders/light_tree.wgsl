@@ -26,7 +26,7 @@ fn cluster_importance(cluster: Cluster, origin: vec3f, normal: vec3f) -> f32 {
 struct Fork {
   first: u32,
   second: u32,
-  first_chance: f32,
+  first_pmf: f32,
 }
 
 fn fork_at(link: u32, origin: vec3f, normal: vec3f) -> Fork {
@@ -46,39 +46,39 @@ fn fork_at(link: u32, origin: vec3f, normal: vec3f) -> Fork {
 
 struct Pick {
   light: u32,
-  chance: f32,
+  pmf: f32,
 }
 
 // Leaves `u` uniform.
 fn pick_light(origin: vec3f, normal: vec3f, u: ptr<function, f32>, entropy: u32) -> Pick {
   var link = params.light_tree;
-  var chance = 1.0;
+  var pmf = 1.0;
   var precision_left = 1.0;
   while !has(link, LINK_LEAF) {
     let fork = fork_at(link, origin, normal);
-    let second = picks_second(u, fork.first_chance);
-    let step_chance = select(fork.first_chance, 1.0 - fork.first_chance, second);
+    let second = picks_second(u, fork.first_pmf);
+    let step_pmf = select(fork.first_pmf, 1.0 - fork.first_pmf, second);
     link = select(fork.first, fork.second, second);
-    chance *= step_chance;
-    precision_left *= step_chance;
+    pmf *= step_pmf;
+    precision_left *= step_pmf;
     // Each choice uses up bits of `u`, so fresh ones take over before too few are left.
     if precision_left < 1.0 / 4096.0 {
       *u = fraction_of(hash(entropy + link));
       precision_left = 1.0;
     }
   }
-  return Pick(link >> 2u, chance);
+  return Pick(link >> 2u, pmf);
 }
 
-fn pick_chance(light_trail: u32, origin: vec3f, normal: vec3f) -> f32 {
+fn light_pmf(light_trail: u32, origin: vec3f, normal: vec3f) -> f32 {
   var link = params.light_tree;
-  var chance = 1.0;
+  var pmf = 1.0;
   for (var trail = light_trail; !has(link, LINK_LEAF); trail >>= 1u) {
     let fork = fork_at(link, origin, normal);
     link = select(fork.first, fork.second, has(trail, 1u));
-    chance *= select(fork.first_chance, 1.0 - fork.first_chance, has(trail, 1u));
+    pmf *= select(fork.first_pmf, 1.0 - fork.first_pmf, has(trail, 1u));
   }
-  return chance;
+  return pmf;
 }
 
 // Picks a light and aims at it.
@@ -86,7 +86,7 @@ fn sample_lights(origin: vec3f, normal: vec3f, random: vec2f) -> LightSample {
   var u = random.x;
   let pick = pick_light(origin, normal, &u, hash(bitcast<u32>(random.x)) ^ bitcast<u32>(random.y));
   var sample = sample_light(pick.light, origin, vec2f(u, random.y));
-  sample.irradiance *= 1.0 / max(pick.chance, 1e-20);
-  sample.density *= pick.chance;
+  sample.irradiance *= 1.0 / max(pick.pmf, 1e-20);
+  sample.pdf *= pick.pmf;
   return sample;
 }

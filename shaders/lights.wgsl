@@ -1,4 +1,4 @@
-// Aiming at one light from a point, and the density of doing so.
+// Aiming at one light from a point, and the pdf of doing so.
 
 // Stands for the distance of the sun and the sky.
 const DISTANT = 1e17f;
@@ -6,10 +6,10 @@ const DISTANT = 1e17f;
 struct LightSample {
   direction: vec3f,
   distance: f32,
-  // The irradiance head-on that this sample stands for: radiance over density.
+  // The irradiance head-on that this sample stands for: radiance over pdf.
   irradiance: vec3f,
   // Per steradian, or 0 for a light that no ray can hit.
-  density: f32,
+  pdf: f32,
   // Where the shadow ray ends, clear of a lamp's own surface.
   end: vec3f,
 }
@@ -31,22 +31,22 @@ fn sample_light(address: u32, origin: vec3f, u: vec2f) -> LightSample {
   if HAS_OVERLAPPING_LAMPS && foremost_lamp(address, point, sample.direction) != address {
     sample = LightSample(sample.direction, sample.distance, vec3f(), 0.0, sample.end);
   }
-  if HAS_LOOKUP_LAMPS && (light.object != 0u) & (sample.density > 0.0) {
+  if HAS_LOOKUP_LAMPS && (light.object != 0u) & (sample.pdf > 0.0) {
     let hit = Hit(sample.distance, light.object, light.triangle);
     let surface = surface_at(new_ray(origin, sample.direction, FAR), hit);
     let shading = shading_at(hit, surface);
-    sample.irradiance = emitted(shading.material, surface.front) * (coverage(shading) / sample.density);
+    sample.irradiance = emitted(shading.material, surface.front) * (coverage(shading) / sample.pdf);
   }
   return sample;
 }
 
-fn lamp_sample(direction: vec3f, distance: f32, radiance: vec3f, density: f32, clearance: vec3f) -> LightSample {
-  let irradiance = radiance * select(0.0, 1.0 / max(density, 1e-12), density > 0.0);
-  return LightSample(direction, distance, irradiance, density, clearance);
+fn lamp_sample(direction: vec3f, distance: f32, radiance: vec3f, pdf: f32, clearance: vec3f) -> LightSample {
+  let irradiance = radiance * select(0.0, 1.0 / max(pdf, 1e-12), pdf > 0.0);
+  return LightSample(direction, distance, irradiance, pdf, clearance);
 }
 
-fn distant_sample(direction: vec3f, radiance: vec3f, density: f32) -> LightSample {
-  return lamp_sample(direction, DISTANT, radiance, density, vec3f());
+fn distant_sample(direction: vec3f, radiance: vec3f, pdf: f32) -> LightSample {
+  return lamp_sample(direction, DISTANT, radiance, pdf, vec3f());
 }
 
 // Point light: `size` is the radius. A spot fades along `normal`, by `u.x * cosine + u.y`

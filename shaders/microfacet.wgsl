@@ -31,7 +31,7 @@ fn refracted(wo: vec3f, normal: vec3f, eta: f32) -> vec3f {
 }
 
 // GGX (Walter et al. 2007, equation 33). The sine comes from a cross product, as 1 - cos^2 would cancel.
-fn ggx_density(normal: vec3f, facet: vec3f, alpha: f32) -> f32 {
+fn ggx_ndf(normal: vec3f, facet: vec3f, alpha: f32) -> f32 {
   let sine_squared = length_squared(cross3(normal, facet));
   return square(alpha / max(sine_squared + square(alpha * dot3(normal, facet)), 1e-12)) * (1.0 / PI);
 }
@@ -77,7 +77,7 @@ fn sheen_brdf(normal: vec3f, wo: vec3f, wi: vec3f, roughness: f32) -> f32 {
   return (2.0 + exponent) * power(sine_squared, 0.5 * exponent) / (8.0 * PI * max(cos_o + cos_i - cos_o * cos_i, 1e-6));
 }
 
-// Sheen is brightest in a band above the horizon, where a cosine lobe has few samples. So the density of the cosine z is
+// Sheen is brightest in a band above the horizon, where a cosine lobe has few samples. So the pdf of the cosine z is
 // in proportion to 1 / (z + width)^2.
 fn sheen_width(roughness: f32) -> f32 {
   return 2.0 * max(roughness, LEAST_SHEEN_ROUGHNESS);
@@ -89,7 +89,7 @@ fn sample_sheen(roughness: f32, u: vec2f) -> vec3f {
   return sample_cap(1.0, vec2f(1.0 - width * u.x / (1.0 + width - u.x), u.y));
 }
 
-fn sheen_density(cos_i: f32, roughness: f32) -> f32 {
+fn sheen_pdf(cos_i: f32, roughness: f32) -> f32 {
   let width = sheen_width(roughness);
   return select(0.0, width * (1.0 + width) / (TAU * square(cos_i + width)), cos_i > 0.0);
 }

@@ -9,7 +9,7 @@ const INTEGRATOR_VIEW = 2u;
 override INTEGRATOR: u32;
 override HAS_TREE: bool;
 override HAS_MESHES: bool;
-override HAS_GLOBES: bool;
+override HAS_LARGE_SPHERES: bool;
 override HAS_MAPS: bool;
 override HAS_SPECULAR: bool;
 override HAS_LAYERS: bool;

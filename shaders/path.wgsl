@@ -26,7 +26,7 @@ fn shade_path(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sh
       behind = backdrop(*path);
     }
     if HAS_LIGHTS && is_rough(bsdf) {
-      gathered.shadow = aim_at_light(path, surface, bsdf);
+      gathered.shadow = sample_direct_light(path, surface, bsdf);
     }
     scatter(path, hit, surface, bsdf);
     if HAS_CATCHER && catches {
@@ -48,7 +48,7 @@ fn capped(light: vec3f, bounces: u32) -> vec3f {
 // Lights behind this normal are not worth picking. Zero if that holds for none.
 fn receiving_normal(bsdf: Bsdf) -> vec3f {
   let other_normal = (bsdf.coat > 0.0) & (length_squared(bsdf.coat_normal - bsdf.normal) > TINY);
-  return select(bsdf.normal, vec3f(), (bsdf.facets.glass > 0.0) | other_normal);
+  return select(bsdf.normal, vec3f(), (bsdf.microfacet.glass > 0.0) | other_normal);
 }
 
 // Past the first bounce, a shadow ray that passes on less than this share of its light plays Russian roulette. That
@@ -56,21 +56,21 @@ fn receiving_normal(bsdf: Bsdf) -> vec3f {
 const FAINT_SHARE = 0.02f;
 
 fn shadow_roulette(path: ptr<function, Path>, share: vec3f) -> f32 {
-  let chance = largest(share) * (1.0 / FAINT_SHARE);
+  let probability = largest(share) * (1.0 / FAINT_SHARE);
   // A cap would cut what the survivors gain.
-  if (path.bounces == 0u) | (chance >= 1.0) | (params.clamp > 0.0) {
+  if (path.bounces == 0u) | (probability >= 1.0) | (params.clamp > 0.0) {
     return 1.0;
   }
   let u = fraction_of(hash(hash(path.key + path.sample) + path.dimension));
-  return select(0.0, 1.0 / max(chance, 1e-7), u < chance);
+  return select(0.0, 1.0 / max(probability, 1e-7), u < probability);
 }
 
-fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shadow {
+fn sample_direct_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shadow {
   let light = sample_lights(viewpoint(surface), receiving_normal(bsdf), random_pair(path, 0u));
-  let response = bsdf_response(bsdf, light.direction);
-  let share = path.throughput * response.value * mis_weight(light.density, response.density);
+  let eval = eval_bsdf(bsdf, light.direction);
+  let share = path.throughput * eval.value * mis_weight(light.pdf, eval.pdf);
   var color = share * light.irradiance * shadow_roulette(path, share);
-  let transmitted = (bsdf.facets.glass > 0.0) & (dot3(bsdf.normal, light.direction) < 0.0);
+  let transmitted = (bsdf.microfacet.glass > 0.0) & (dot3(bsdf.normal, light.direction) < 0.0);
   if HAS_SPECULAR {
     let medium = select(path.medium, medium_beyond(path, surface, bsdf), transmitted);
     if (medium != 0u) & (light.distance < DISTANT) {
@@ -85,13 +85,13 @@ fn aim_at_light(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> Shad
 // still with many lights, where a bounce costs more.
 fn survives_roulette(path: ptr<function, Path>, bsdf: Bsdf, u: ptr<function, f32>) -> bool {
   let with_lights = select(0.25, 1.25, params.light_count > 16u);
-  let rise = select(0.06, with_lights, HAS_LIGHTS & (bsdf.facet_chance < 0.5));
+  let rise = select(0.06, with_lights, HAS_LIGHTS & (bsdf.microfacet_pmf < 0.5));
   let spared = min(f32(bitcast<i32>(path.bounces)) * rise - 0.25, 1.0);
   let weight = largest(path.throughput * bsdf.albedo);
   if weight < spared {
-    let chance = weight / spared;
-    path.throughput *= 1.0 / max(chance, 1e-20);
-    return !picks_second(u, chance);
+    let probability = weight / spared;
+    path.throughput *= 1.0 / max(probability, 1e-20);
+    return !picks_second(u, probability);
   }
   return true;
 }
@@ -105,23 +105,23 @@ fn scatter(path: ptr<function, Path>, hit: Hit, surface: Surface, bsdf: Bsdf) {
   path.throughput *= select(vec3f(), sample.weight, survives);
 
   if HAS_SPECULAR && sample.transmitted {
-    if bsdf.facets.thin & (sample.density == 0.0) {
+    if bsdf.microfacet.thin & (sample.pdf == 0.0) {
       // The same ray goes on, as a shadow ray would.
       path.ray.after = hit;
       return;
     }
     path.medium = medium_beyond(path, surface, bsdf);
   }
-  path.ray = new_ray(departure(surface, sample.wi, sample.transmitted), sample.wi, FAR);
+  path.ray = new_ray(offset_ray_origin(surface, sample.wi, sample.transmitted), sample.wi, FAR);
   path.normal = receiving_normal(bsdf);
-  path.density = sample.density;
+  path.pdf = sample.pdf;
   path.bounces += 1u;
 }
 
 // The part of a lamp's emission that is counted where a path hits it. Shadow rays bring the rest.
 fn weighted_emission(path: ptr<function, Path>, hit: Hit, surface: Surface, emission: vec3f) -> vec3f {
   let object = surface.object;
-  if !HAS_LIGHTS | (object.light == 0u) | ((path.density == 0.0) & !HAS_OVERLAPPING_LAMPS) {
+  if !HAS_LIGHTS | (object.light == 0u) | ((path.pdf == 0.0) & !HAS_OVERLAPPING_LAMPS) {
     return emission;
   }
   var address = object.light;
@@ -133,17 +133,17 @@ fn weighted_emission(path: ptr<function, Path>, hit: Hit, surface: Surface, emis
   }
   let foremost = foremost_lamp(address, surface.position, path.ray.direction);
   let light = load_light(foremost);
-  let density = lamp_density(light, path.ray.origin, path.ray.direction, hit.distance);
-  let weight = mis_weight(path.density, density * pick_chance(light.trail, path.ray.origin, path.normal));
+  let pdf = lamp_pdf(light, path.ray.origin, path.ray.direction, hit.distance);
+  let weight = mis_weight(path.pdf, pdf * light_pmf(light.trail, path.ray.origin, path.normal));
   let is_covered = HAS_OVERLAPPING_LAMPS & (foremost != address) & !has(object.flags, OBJECT_MAPPED);
   return select(emission, light.emission, is_covered) * weight;
 }
 
 // The share of the sky's light that is counted where a path escapes.
 fn sky_weight(path: Path) -> f32 {
-  if (HAS_SKY_IMAGE & HAS_LIGHTS) && (params.sky.light != 0u) & (path.density > 0.0) {
-    let chance = pick_chance(load_light(params.sky.light).trail, path.ray.origin, path.normal);
-    return mis_weight(path.density, sky_density(path.ray.direction) * chance);
+  if (HAS_SKY_IMAGE & HAS_LIGHTS) && (params.sky.light != 0u) & (path.pdf > 0.0) {
+    let probability = light_pmf(load_light(params.sky.light).trail, path.ray.origin, path.normal);
+    return mis_weight(path.pdf, sky_pdf(path.ray.direction) * probability);
   }
   return 1.0;
 }

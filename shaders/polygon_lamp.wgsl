@@ -20,7 +20,7 @@ fn sample_polygon_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSampl
   let offset = corner + light.u * uv.x + light.v * uv.y;
   var distance = sqrt(max(length_squared(offset), TINY));
   var direction = offset * (1.0 / distance);
-  var density = area_density(light, direction, distance);
+  var pdf = area_pdf(light, direction, distance);
 
   if is_close(light, origin) {
     let outline = outline_of(light, origin);
@@ -32,28 +32,28 @@ fn sample_polygon_lamp(light: Light, origin: vec3f, random: vec2f) -> LightSampl
       select(outline.b, outline.c, second), outline.a, select(outline.c, outline.d, second),
       u * select(outline.first, outline.second, second), random.y);
     distance = abs(height) / max(abs(dot3(light.normal, direction)), 1e-9);
-    density = 1.0 / solid_angle;
+    pdf = 1.0 / solid_angle;
   }
-  return flat_lamp_sample(light, height, direction, distance, density);
+  return flat_lamp_sample(light, height, direction, distance, pdf);
 }
 
 // `height` is that of the lamp over the viewer, along the lamp's normal.
-fn flat_lamp_sample(light: Light, height: f32, direction: vec3f, distance: f32, density: f32) -> LightSample {
+fn flat_lamp_sample(light: Light, height: f32, direction: vec3f, distance: f32, pdf: f32) -> LightSample {
   let reach = abs(light.point) + abs(light.u) + abs(light.v);
   let rounding = 2.0 * flat_clearance(light.normal, reach, reach) + distance * ROUNDING;
   let clearance = light.normal * select(-rounding, rounding, height < 0.0);
-  return lamp_sample(direction, distance, select(vec3f(), light.emission, height < 0.0), density, clearance);
+  return lamp_sample(direction, distance, select(vec3f(), light.emission, height < 0.0), pdf, clearance);
 }
 
-fn polygon_density(light: Light, origin: vec3f, direction: vec3f, distance: f32) -> f32 {
+fn polygon_pdf(light: Light, origin: vec3f, direction: vec3f, distance: f32) -> f32 {
   if is_close(light, origin) {
     let outline = outline_of(light, origin);
     return 1.0 / (outline.first + outline.second);
   }
-  return area_density(light, direction, distance);
+  return area_pdf(light, direction, distance);
 }
 
-fn area_density(light: Light, direction: vec3f, distance: f32) -> f32 {
+fn area_pdf(light: Light, direction: vec3f, distance: f32) -> f32 {
   return min(square(distance) / max(light.size * abs(dot3(light.normal, direction)), TINY), 1e20);
 }
 

@@ -11,9 +11,9 @@ fn hit_quad(quad: Shape, origin: vec3f, direction: vec3f, far: f32) -> f32 {
   return select(MISS, distance, all(from_middle <= vec2f(0.5 + quad.size)));
 }
 
-fn quad_spot(quad: Shape, edges: Edges, point: vec3f) -> Spot {
+fn quad_point(quad: Shape, edges: Edges, point: vec3f) -> SurfacePoint {
   let uv = clamp(flat_coordinates(quad, point), vec2f(quad.size), vec2f(1.0 - quad.size));
   let reach = abs(quad.point) + abs(edges.u) + abs(edges.v);
   let position = quad.point + edges.u * uv.x + edges.v * uv.y;
-  return Spot(position, flat_clearance(quad.normal, reach, position), quad.normal);
+  return SurfacePoint(position, flat_clearance(quad.normal, reach, position), quad.normal);
 }

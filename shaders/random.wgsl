@@ -49,10 +49,10 @@ fn random_pair(path: ptr<function, Path>, pair: u32) -> vec2f {
 
 // Picks the second of two options or the first, and leaves `u` uniform again. One number thus serves
 // many choices and the sample that follows them, all stratified together.
-fn picks_second(u: ptr<function, f32>, first_chance: f32) -> bool {
-  let second = *u >= first_chance;
-  let chance = select(first_chance, 1.0 - first_chance, second);
-  *u = min((*u - select(0.0, first_chance, second)) / max(chance, TINY), BELOW_ONE);
+fn picks_second(u: ptr<function, f32>, first_pmf: f32) -> bool {
+  let second = *u >= first_pmf;
+  let pmf = select(first_pmf, 1.0 - first_pmf, second);
+  *u = min((*u - select(0.0, first_pmf, second)) / max(pmf, TINY), BELOW_ONE);
   return second;
 }
 
@@ -60,7 +60,7 @@ fn sample_disk(u: vec2f) -> vec2f {
   return circle(u.y) * sqrt(u.x);
 }
 
-// With density cos / pi about `normal` (Malley's method).
+// With pdf cos / pi about `normal` (Malley's method).
 fn sample_cosine(normal: vec3f, u: vec2f) -> vec3f {
   return around(normal, vec3f(sample_disk(u), sqrt(1.0 - u.x)));
 }
@@ -71,10 +71,10 @@ fn sample_cap(height: f32, u: vec2f) -> vec3f {
   return vec3f(circle(u.y) * root(drop * (2.0 - drop)), 1.0 - drop);
 }
 
-// The power heuristic (Veach 1997, section 9.2.4). A density of 0 stands for a sample that the other
+// The power heuristic (Veach 1997, section 9.2.4). A pdf of 0 stands for a sample that the other
 // technique cannot make.
-fn mis_weight(density: f32, other_density: f32) -> f32 {
-  let own = clamp(density, 1e-12, 1e18);
-  let other = min(other_density, min(own * 1e15, 1e18));
-  return select(1.0, square(own) / (square(own) + square(other)), density > 0.0);
+fn mis_weight(pdf: f32, other_pdf: f32) -> f32 {
+  let own = clamp(pdf, 1e-12, 1e18);
+  let other = min(other_pdf, min(own * 1e15, 1e18));
+  return select(1.0, square(own) / (square(own) + square(other)), pdf > 0.0);
 }

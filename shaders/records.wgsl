@@ -73,8 +73,8 @@ struct Vertex {
   normal: u32,
 }
 
-// A `Finish` follows the material.
-const MATERIAL_FINISHED = 1u;
+// A `PbrParams` follows the material.
+const MATERIAL_PBR = 1u;
 const MATERIAL_SOLID = 2u;
 const MATERIAL_EMITS_BOTH_SIDES = 4u;
 const MATERIAL_HIDES_BACK = 8u;
@@ -92,7 +92,7 @@ struct Material {
 }
 
 // The rest of glTF's material. Zeros leave a surface matte. Its `Texture`s follow it.
-struct Finish {
+struct PbrParams {
   metallic: f32,
   roughness: f32,
   ior: f32,

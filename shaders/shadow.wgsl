@@ -1,7 +1,7 @@
 // Shadow rays, which take light through whatever is not opaque, one surface at a time.
 
 fn shadow_toward(light: LightSample, surface: Surface, transmitted: bool, color: vec3f, slot: u32) -> Shadow {
-  let origin = departure(surface, light.direction, transmitted);
+  let origin = offset_ray_origin(surface, light.direction, transmitted);
   let span = light.end - origin;
   let distance = sqrt(max(length_squared(span), TINY));
   return Shadow(new_ray(origin, span * (1.0 / distance), distance), vec4f(color, 0.0), slot);

@@ -2,7 +2,7 @@
 
 const SHAPE_SPHERE = 1u;
 const SHAPE_PLANE = 2u;
-const SHAPE_GLOBE = 3u;
+const SHAPE_LARGE_SPHERE = 3u;
 // These lie within a parallelogram.
 const SHAPE_QUAD = 4u;
 const SHAPE_DISK = 5u;
@@ -22,8 +22,8 @@ fn hit_shape(shape: Shape, ray: Ray) -> f32 {
     distance *= depth_bias(shape, ray.direction);
   } else if shape.kind == SHAPE_PLANE {
     distance = hit_plane(shape, ray.origin, ray.direction) * depth_bias(shape, ray.direction);
-  } else if HAS_GLOBES {
-    distance = hit_globe(shape, ray.origin, ray.direction, ray.after.distance);
+  } else if HAS_LARGE_SPHERES {
+    distance = hit_large_sphere(shape, ray.origin, ray.direction, ray.after.distance);
   }
   return distance;
 }
@@ -34,7 +34,7 @@ fn depth_bias(shape: Shape, direction: vec3f) -> f32 {
 }
 
 // A point on a shape.
-struct Spot {
+struct SurfacePoint {
   position: vec3f,
   // A ray that starts this far along the normal is clear of the shape.
   clearance: f32,
@@ -43,25 +43,25 @@ struct Spot {
 }
 
 // Where a ray has hit a shape, without the depth bias of a plain front, and moved onto the shape.
-fn shape_spot(address: u32, ray: Ray, distance: f32) -> Spot {
+fn shape_point(address: u32, ray: Ray, distance: f32) -> SurfacePoint {
   let shape = load_shape(address);
   let point = ray.origin + ray.direction * (distance * (1.0 - 2.0 * DEPTH_BIAS_STEP));
-  var spot = Spot();
+  var on_shape = SurfacePoint();
   if shape.kind == SHAPE_SPHERE {
-    spot = sphere_spot(shape, point);
+    on_shape = sphere_point(shape, point);
   }
-  if (shape.kind == SHAPE_PLANE) | (shape.kind == SHAPE_GLOBE) {
-    spot = globe_spot(shape, point);
+  if (shape.kind == SHAPE_PLANE) | (shape.kind == SHAPE_LARGE_SPHERE) {
+    on_shape = large_sphere_point(shape, point);
   }
   if shape.kind >= SHAPE_QUAD {
-    spot = quad_spot(shape, load_edges(address + SHAPE_ROWS), point);
+    on_shape = quad_point(shape, load_edges(address + SHAPE_ROWS), point);
   }
-  return spot;
+  return on_shape;
 }
 
 fn shape_mapping(address: u32, surface: Surface) -> Mapping {
   let shape = load_shape(address);
-  if (shape.kind == SHAPE_SPHERE) | (shape.kind == SHAPE_GLOBE) {
+  if (shape.kind == SHAPE_SPHERE) | (shape.kind == SHAPE_LARGE_SPHERE) {
     return sphere_mapping(shape, surface);
   }
   let uv = flat_coordinates(shape, surface.position);
@@ -78,8 +78,8 @@ fn sample_lamp(light: Light, origin: vec3f, u: vec2f) -> LightSample {
   if light.kind == SHAPE_PLANE {
     sample = sample_plane_lamp(light, origin, u);
   }
-  if HAS_GLOBES && light.kind == SHAPE_GLOBE {
-    sample = sample_globe_lamp(light, origin, u);
+  if HAS_LARGE_SPHERES && light.kind == SHAPE_LARGE_SPHERE {
+    sample = sample_large_sphere_lamp(light, origin, u);
   }
   if (light.kind == SHAPE_QUAD) | (light.kind == LIGHT_TRIANGLE) {
     sample = sample_polygon_lamp(light, origin, u);
@@ -90,19 +90,19 @@ fn sample_lamp(light: Light, origin: vec3f, u: vec2f) -> LightSample {
   return sample;
 }
 
-// The density with which `sample_lamp` picks the place where a ray has hit a lamp.
-fn lamp_density(light: Light, origin: vec3f, direction: vec3f, distance: f32) -> f32 {
+// The pdf with which `sample_lamp` picks the place where a ray has hit a lamp.
+fn lamp_pdf(light: Light, origin: vec3f, direction: vec3f, distance: f32) -> f32 {
   if light.kind == SHAPE_SPHERE {
     return 1.0 / (TAU * sphere_cap(light, origin));
   }
   if light.kind == SHAPE_PLANE {
     return 1.0 / TAU;
   }
-  if HAS_GLOBES && light.kind == SHAPE_GLOBE {
-    return 1.0 / (TAU * globe_cap(globe_of(light), origin));
+  if HAS_LARGE_SPHERES && light.kind == SHAPE_LARGE_SPHERE {
+    return 1.0 / (TAU * large_sphere_cap(large_sphere_of(light), origin));
   }
   if light.kind == SHAPE_DISK {
-    return area_density(light, direction, distance);
+    return area_pdf(light, direction, distance);
   }
-  return polygon_density(light, origin, direction, distance);
+  return polygon_pdf(light, origin, direction, distance);
 }

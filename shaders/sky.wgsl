@@ -37,8 +37,8 @@ fn sky_image(uv: vec2f) -> vec3f {
 
 // Walks down the quadtree, which keeps the samples stratified (Clarberg et al. 2005, "Wavelet
 // Importance Sampling"). A node of the last level holds the chance of its left half, of the upper quarter
-// within each half, and the mean density over it. Higher ones hold the random numbers at which those parts
-// end, so that no division holds up the walk.
+// within each half, and the mean pdf over it. Higher ones hold the random numbers at which those parts
+// end, so that no division holds up the descent.
 fn sample_sky(random: vec2f) -> LightSample {
   let last = params.sky.depth - 1u;
   var cell = vec2u();
@@ -76,17 +76,17 @@ fn sample_sky(random: vec2f) -> LightSample {
   let longitude = circle(uv.x - 0.5 - params.sky.rotation);
   let latitude = circle(0.5 * uv.y);
   let direction = vec3f(longitude.y * latitude.y, latitude.x, -longitude.x * latitude.y);
-  return distant_sample(direction, radiance, cell_density(node, cell) / max(latitude.y, 1e-6));
+  return distant_sample(direction, radiance, cell_pdf(node, cell) / max(latitude.y, 1e-6));
 }
 
-// The density that a quarter of a node would have at the horizon.
-fn cell_density(node: vec4f, cell: vec2u) -> f32 {
+// The pdf that a quarter of a node would have at the horizon.
+fn cell_pdf(node: vec4f, cell: vec2u) -> f32 {
   let right = has(cell.x, 1u);
   let upper = select(node.y, node.z, right);
   return 4.0 * node.w * select(node.x, 1.0 - node.x, right) * select(upper, 1.0 - upper, has(cell.y, 1u));
 }
 
-fn sky_density(direction: vec3f) -> f32 {
+fn sky_pdf(direction: vec3f) -> f32 {
   let last = params.sky.depth - 1u;
   let side = 2u << last;
   let cell = min(vec2u(sky_coordinates(direction) * f32(side)), vec2u(side - 1u));
@@ -95,7 +95,7 @@ fn sky_density(direction: vec3f) -> f32 {
   if sky_node(coarse, cell >> vec2u(last + 1u - coarse)).w == 0.0 {
     return 0.0;
   }
-  return cell_density(sky_node(last, cell >> vec2u(1u)), cell) / max(sky_ring(direction), 1e-6);
+  return cell_pdf(sky_node(last, cell >> vec2u(1u)), cell) / max(sky_ring(direction), 1e-6);
 }
 
 fn sky_node(level: u32, place: vec2u) -> vec4f {

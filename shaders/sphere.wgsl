@@ -13,11 +13,11 @@ fn hit_sphere(sphere: Shape, origin: vec3f, direction: vec3f, near: f32) -> f32 
   return select(MISS, distance, half_chord_squared > 0.0);
 }
 
-fn sphere_spot(sphere: Shape, point: vec3f) -> Spot {
+fn sphere_point(sphere: Shape, point: vec3f) -> SurfacePoint {
   let outward = unit(point - sphere.point);
   let radius = abs(sphere.size);
   let clearance = (largest(abs(sphere.point)) + radius) * ROUNDING;
-  return Spot(sphere.point + outward * radius, clearance, select(outward, -outward, sphere.size < 0.0));
+  return SurfacePoint(sphere.point + outward * radius, clearance, select(outward, -outward, sphere.size < 0.0));
 }
 
 fn sphere_mapping(sphere: Shape, surface: Surface) -> Mapping {

@@ -27,7 +27,7 @@ struct Ray {
 const STAGE_DONE = 0u;
 // The path waits for its ray's closest hit.
 const STAGE_TRACE = 1u;
-// The path has more to do at `ray.after`.
+// The surface at `ray.after` is shaded again, for another light.
 const STAGE_REVISIT = 2u;
 
 struct Path {
@@ -36,24 +36,24 @@ struct Path {
   // square of the index of refraction, which a refraction leaves as it is (Veach 1997, section 7.B).
   throughput: vec3f,
   stage: u32,
-  // What MIS needs of the last bounce: the normal that picked a light there, and the density with which
+  // What MIS needs of the last bounce: the normal that picked a light there, and the pdf with which
   // `ray` was sampled, or 0 if no light could have been picked in its place.
   normal: vec3f,
-  density: f32,
-  // These three pick the next random numbers.
+  pdf: f32,
+  // The sampler's state: a hash of the pixel and the seed, the sample's index, and the next dimension.
   key: u32,
   sample: u32,
   dimension: u32,
   bounces: u32,
   // The material of the solid that `ray` runs through.
   medium: u32,
-  // Whitted's place in the list of lights in the upper half, and its count of parked branches in the lower.
+  // For Whitted: the index of the next light in the upper 16 bits, and the number of parked branches in the lower.
   progress: u32,
-  // Tells apart the paths in flight. Each has `BRANCH_STACK` branches of work memory from row 0.
+  // This path's index among those in flight, which locates its share of work memory.
   slot: u32,
 }
 
-// Light that reaches the pixel as far as nothing blocks a ray.
+// A shadow ray, with the light that the pixel gets if nothing blocks it.
 struct Shadow {
   ray: Ray,
   // Red, green, blue, and the share of a transparent background.
@@ -74,11 +74,11 @@ struct Branch {
 struct Pixel {
   // As `Shadow.light`.
   sum: vec4f,
-  // What rounding has left out of `sum`, negated.
+  // The compensation term of the Kahan sum.
   excess: vec3f,
-  // x in the lower half, and y from the top in the upper.
+  // x in the lower 16 bits, and y from the top in the upper.
   position: u32,
   count: u32,
-  // The count that a backend is to reach.
+  // The sample count that the backend is to reach.
   goal: u32,
 }

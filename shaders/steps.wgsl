@@ -51,11 +51,12 @@ fn shade(path: ptr<function, Path>, hit: Hit) -> Gathered {
   return shade_surface(path, hit, surface, shading_at(hit, surface));
 }
 
-// The same for OBJECT_MATTE, with zeros that a compiler can see.
+// `shade` for a plain diffuse material. Its other parameters are constant zeros, so the compiler drops their lobes.
 fn shade_matte(path: ptr<function, Path>, hit: Hit) -> Gathered {
   let surface = surface_at(path.ray, hit);
   let material = Material(load_material(surface.object.material).color, 0u, vec3f(), 1.0);
-  return shade_surface(path, hit, surface, Shading(material, Finish(), surface.shading_normal, surface.shading_normal));
+  let shading = Shading(material, PbrParams(), surface.shading_normal, surface.shading_normal);
+  return shade_surface(path, hit, surface, shading);
 }
 
 fn shade_surface(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Shading) -> Gathered {
@@ -89,7 +90,7 @@ fn is_absent(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sha
   if HAS_SEE_THROUGH && (path.stage == STAGE_TRACE) & has(flags, MATERIAL_MASKED | MATERIAL_BLENDED) {
     let place = hash(hash(surface.object.number + path.dimension * 0x9e3779b9u) + hit.triangle) + path.bounces;
     let random = fraction_of(hash(hash(hash(path.key + path.sample) ^ place) + path.progress));
-    // A pass of one ray a pixel shows what is at least half there.
+    // Depth and id have one ray a pixel, so a random choice would leave holes. They show an alpha of 0.5 or more.
     absent |= select(random, 0.5 * BELOW_ONE, params.view >= VIEW_DEPTH) >= coverage(shading);
   }
   return absent;
@@ -97,7 +98,7 @@ fn is_absent(path: ptr<function, Path>, hit: Hit, surface: Surface, shading: Sha
 
 // The medium on the far side of a surface. Solids do not nest: leaving one leads to empty space.
 fn medium_beyond(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) -> u32 {
-  return select(select(0u, surface.object.material, surface.front), path.medium, bsdf.facets.thin);
+  return select(select(0u, surface.object.material, surface.front), path.medium, bsdf.microfacet.thin);
 }
 
 // Adds in a compensated sum (Kahan 1965), which stays exact over millions of samples.

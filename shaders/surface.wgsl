@@ -32,11 +32,11 @@ fn surface_at(ray: Ray, hit: Hit) -> Surface {
   if HAS_MESHES && has(surface.object.flags, OBJECT_MESH) {
     mesh_surface(hit.object + OBJECT_ROWS, ray, hit.triangle, &surface);
   } else {
-    let spot = shape_spot(hit.object + OBJECT_ROWS, ray, hit.distance);
-    surface.position = spot.position;
-    surface.clearance = spot.clearance;
-    surface.normal = spot.normal;
-    surface.shading_normal = spot.normal;
+    let on_shape = shape_point(hit.object + OBJECT_ROWS, ray, hit.distance);
+    surface.position = on_shape.position;
+    surface.clearance = on_shape.clearance;
+    surface.normal = on_shape.normal;
+    surface.shading_normal = on_shape.normal;
   }
   surface.front = dot3(surface.normal, ray.direction) <= 0.0;
   let side = select(-1.0, 1.0, surface.front);
@@ -60,7 +60,7 @@ fn viewpoint(surface: Surface) -> vec3f {
 
 // Where a ray starts. One that skims a smooth mesh starts from the bulge, or the flat triangles would
 // shadow it. A reflection that points further into the surface meets it again, so no light leaks or is lost.
-fn departure(surface: Surface, direction: vec3f, transmitted: bool) -> vec3f {
+fn offset_ray_origin(surface: Surface, direction: vec3f, transmitted: bool) -> vec3f {
   var height = surface.clearance;
   if HAS_MESHES {
     let cosine = dot3(surface.normal, direction);

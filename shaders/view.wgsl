@@ -15,9 +15,9 @@ const GUIDE_ROUGHNESS = 0.16f;
 const GUIDE_BOUNCES = 8u;
 
 fn shade_view(path: ptr<function, Path>, surface: Surface, shading: Shading) -> vec3f {
-  let finish = shading.finish;
+  let pbr = shading.pbr;
   let is_guide = (params.view == VIEW_ALBEDO_GUIDE) | (params.view == VIEW_NORMAL_GUIDE);
-  let is_clear = (finish.roughness <= GUIDE_ROUGHNESS) & (max(finish.metallic, finish.transmission) > 0.5);
+  let is_clear = (pbr.roughness <= GUIDE_ROUGHNESS) & (max(pbr.metallic, pbr.transmission) > 0.5);
   if (HAS_SPECULAR & is_guide) && is_clear & (path.bounces < min(params.max_bounces, GUIDE_BOUNCES)) {
     follow_specular(path, surface, shading);
     return vec3f();
@@ -45,12 +45,12 @@ fn follow_specular(path: ptr<function, Path>, surface: Surface, shading: Shading
   let wo = -path.ray.direction;
   let normal = visible_normal(shading.normal, surface.normal, wo);
   let thin = !has(shading.material.flags, MATERIAL_SOLID);
-  let eta = select(1.0 / shading.finish.ior, shading.finish.ior, surface.front | thin);
-  let is_metal = shading.finish.metallic > 0.5;
+  let eta = select(1.0 / shading.pbr.ior, shading.pbr.ior, surface.front | thin);
+  let is_metal = shading.pbr.metallic > 0.5;
   let transmitted = !is_metal & (random_pair(path, 0u).x >= fresnel(dot3(normal, wo), eta));
   let wi = unit(select(mirror(wo, normal), select(refracted(wo, normal, eta), -wo, thin), transmitted));
   path.throughput *= select(vec3f(1.0), shading.material.color, is_metal | transmitted);
-  path.ray = new_ray(departure(surface, wi, transmitted), wi, FAR);
+  path.ray = new_ray(offset_ray_origin(surface, wi, transmitted), wi, FAR);
   path.dimension += 1u;
   path.bounces += 1u;
 }

@@ -28,14 +28,14 @@ fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading:
   }
 
   let bsdf = bsdf_at(polished(shading), surface, -path.ray.direction);
-  let kd = shading.material.color * ((1.0 - shading.finish.metallic) * (1.0 - shading.finish.transmission));
+  let kd = shading.material.color * ((1.0 - shading.pbr.metallic) * (1.0 - shading.pbr.transmission));
   if first_visit {
     gathered.light += vec4f(path.throughput * params.ambient * kd, 0.0);
   }
   if HAS_LIGHTS && params.light_count > 0u {
     let index = path.progress >> 16u;
     let light = whitted_light(path, index, viewpoint(surface), bsdf.normal);
-    let color = path.throughput * light.irradiance * phong(bsdf, kd, shading.finish.roughness, light.direction);
+    let color = path.throughput * light.irradiance * phong(bsdf, kd, shading.pbr.roughness, light.direction);
     gathered.shadow = shadow_toward(light, surface, false, color, path.slot);
     if index + 1u < select(params.light_count, WHITTED_PICKS, params.light_count > WHITTED_LIGHTS) {
       path.progress += 1u << 16u;
@@ -45,7 +45,7 @@ fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading:
     }
     path.progress &= 0xffffu;
   }
-  if HAS_SPECULAR && largest(bsdf.facets.head_on + bsdf.facets.rise) + bsdf.facets.glass > TINY {
+  if HAS_SPECULAR && largest(bsdf.microfacet.f0 + bsdf.microfacet.f90_minus_f0) + bsdf.microfacet.glass > TINY {
     fork_rays(path, surface, bsdf);
   } else {
     resume_branch(path);
@@ -56,9 +56,9 @@ fn shade_whitted(path: ptr<function, Path>, hit: Hit, surface: Surface, shading:
 // The material as a perfect mirror or window, without its upper layers.
 fn polished(shading: Shading) -> Shading {
   var plain = shading;
-  plain.finish.roughness = 0.0;
-  plain.finish.clearcoat = 0.0;
-  plain.finish.sheen_color = vec3f();
+  plain.pbr.roughness = 0.0;
+  plain.pbr.clearcoat = 0.0;
+  plain.pbr.sheen_color = vec3f();
   return plain;
 }
 
@@ -70,17 +70,17 @@ fn whitted_light(path: ptr<function, Path>, index: u32, origin: vec3f, normal: v
   if params.light_count > WHITTED_LIGHTS {
     u = min((f32(index) + u) * (1.0 / f32(WHITTED_PICKS)), BELOW_ONE);
     pick = pick_light(origin, normal, &u, bitcast<u32>(random.y));
-    pick.chance *= f32(WHITTED_PICKS);
+    pick.pmf *= f32(WHITTED_PICKS);
   }
   var light = sample_light(pick.light, origin, vec2f(u, random.y));
-  light.irradiance *= 1.0 / max(pick.chance, 1e-20);
+  light.irradiance *= 1.0 / max(pick.pmf, 1e-20);
   return light;
 }
 
 fn phong(bsdf: Bsdf, kd: vec3f, roughness: f32, to_light: vec3f) -> vec3f {
   let cosine = dot3(bsdf.normal, to_light);
   var value = kd * (cosine / PI);
-  let ks = bsdf.facets.head_on + bsdf.facets.glass_f0 * bsdf.facets.glass;
+  let ks = bsdf.microfacet.f0 + bsdf.microfacet.glass_f0 * bsdf.microfacet.glass;
   let s = min(2.0 / max(square(square(roughness)), 1e-12) - 2.0, PHONG_EXPONENT_CAP);
   let alignment = min(dot3(mirror(to_light, bsdf.normal), bsdf.wo), 1.0);
   // Further out, the highlight is below e^-20 of its peak, and not worth a shadow ray.
@@ -91,16 +91,16 @@ fn phong(bsdf: Bsdf, kd: vec3f, roughness: f32, to_light: vec3f) -> vec3f {
 }
 
 fn fork_rays(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) {
-  let split = facet_split(bsdf.facets, dot3(bsdf.normal, bsdf.wo));
+  let split = facet_split(bsdf.microfacet, dot3(bsdf.normal, bsdf.wo));
   let bounces = path.bounces + 1u;
   let mirrored = unit(mirror(bsdf.wo, bsdf.normal));
   var heavy = Branch(
-    departure(surface, mirrored, false), bounces, mirrored, path.medium, path.throughput * split.reflected);
+    offset_ray_origin(surface, mirrored, false), bounces, mirrored, path.medium, path.throughput * split.reflected);
   var light = Branch();
-  if bsdf.facets.glass > 0.0 {
-    let through = select(unit(refracted(bsdf.wo, bsdf.normal, bsdf.facets.eta)), -bsdf.wo, bsdf.facets.thin);
+  if bsdf.microfacet.glass > 0.0 {
+    let through = select(unit(refracted(bsdf.wo, bsdf.normal, bsdf.microfacet.eta)), -bsdf.wo, bsdf.microfacet.thin);
     light = Branch(
-      departure(surface, through, true), bounces, through, medium_beyond(path, surface, bsdf),
+      offset_ray_origin(surface, through, true), bounces, through, medium_beyond(path, surface, bsdf),
       path.throughput * split.transmitted);
   }
   let random = hash(hash(path.key + path.sample) + path.dimension);
@@ -125,8 +125,8 @@ fn fork_rays(path: ptr<function, Path>, surface: Surface, bsdf: Bsdf) {
 
 // Many negligible rays add up, so a few at random go on and stand for the rest.
 fn thinning(branch: Branch, random: u32) -> f32 {
-  let chance = min(average(branch.throughput) * (1.0 / NEGLIGIBLE), 1.0);
-  return select(0.0, 1.0 / max(chance, TINY), fraction_of(random) < chance);
+  let pmf = min(average(branch.throughput) * (1.0 / NEGLIGIBLE), 1.0);
+  return select(0.0, 1.0 / max(pmf, TINY), fraction_of(random) < pmf);
 }
 
 fn branch_address(path: ptr<function, Path>) -> u32 {

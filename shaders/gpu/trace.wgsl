@@ -1,4 +1,4 @@
-// The GPU's walk through two levels of compressed 8-wide trees (Ylitie, Karras and Laine 2017, "Efficient
+// The GPU's traversal through two levels of compressed 8-wide trees (Ylitie, Karras and Laine 2017, "Efficient
 // Incoherent Ray Traversal on GPUs Through Compressed Wide BVHs").
 //
 // A node is five rows, in obvhs's layout: the corner, with three exponents and the mask of inner children;
@@ -11,7 +11,7 @@
 const NODE_ROWS = 5u;
 const TRIANGLE_ROWS = 3u;
 // The host refuses trees that would overflow it.
-const WALK_STACK = 32u;
+const TRAVERSAL_STACK = 32u;
 
 // Loop turns of this invocation, which stand in for time.
 var<private> steps: u32;
@@ -21,16 +21,16 @@ var<private> steps: u32;
 alias Group = vec2u;
 
 // A local variable would be zeroed for each ray.
-var<private> stack: array<Group, WALK_STACK>;
+var<private> stack: array<Group, TRAVERSAL_STACK>;
 
-// Among enough shapes and triangles, one ray could outlast a dispatch. Its walk then pauses in work memory: three rows,
-// and its stack.
-override HAS_LONG_WALKS: bool;
-const PAUSED_WALK_ROWS = 3u + WALK_STACK / 2u;
-var<private> walk_is_paused: bool;
+// Among enough shapes and triangles, one ray could outlast a dispatch. Its traversal then pauses, and is saved
+// in work memory as three rows and its stack.
+override HAS_LONG_TRAVERSALS: bool;
+const PAUSED_TRAVERSAL_ROWS = 3u + TRAVERSAL_STACK / 2u;
+var<private> traversal_is_paused: bool;
 
 // The first hit. A shadow ray may get any opaque one in its place. The kernel knows of trees through this alone.
-// If the walk pauses, the next call must be for the same ray.
+// If the traversal pauses, the next call must be for the same ray.
 fn trace(ray: Ray, is_shadow: bool, slot: u32) -> Hit {
   var best = miss_of(ray);
   for (var i = 0u; i < params.loose_count; i++) {
@@ -43,16 +43,16 @@ fn trace(ray: Ray, is_shadow: bool, slot: u32) -> Hit {
   }
 
   var height = 0u;
-  // The instance that the walk is in, and the stack's height when it went in.
+  // The instance that the traversal is in, and the stack's height when it went in.
   var instance = NOTHING;
   var instance_height = 0u;
   var local_ray = MeshRay();
   var slabs = slabs_of(ray.origin, ray.direction, ray.after.distance);
-  var nodes = Group(heap_word(batch.trees, 0u), 0x80000000u);
+  var nodes = Group(heap_word(dispatch.trees, 0u), 0x80000000u);
   var leaves = Group();
-  let paused = batch.paused_walks + slot * PAUSED_WALK_ROWS;
-  if HAS_LONG_WALKS && walk_is_paused {
-    walk_is_paused = false;
+  let paused = dispatch.paused_traversals + slot * PAUSED_TRAVERSAL_ROWS;
+  if HAS_LONG_TRAVERSALS && traversal_is_paused {
+    traversal_is_paused = false;
     let found = work_row(paused, 0u);
     let place = work_row(paused, 1u);
     best = Hit(bitcast<f32>(found.x), found.y, found.z);
@@ -68,8 +68,8 @@ fn trace(ray: Ray, is_shadow: bool, slot: u32) -> Hit {
     }
   }
   loop {
-    if HAS_LONG_WALKS && steps > batch.step_limit {
-      walk_is_paused = true;
+    if HAS_LONG_TRAVERSALS && steps > dispatch.step_limit {
+      traversal_is_paused = true;
       break;
     }
     steps += 1u;
@@ -104,7 +104,7 @@ fn trace(ray: Ray, is_shadow: bool, slot: u32) -> Hit {
           instance_height = height;
           local_ray = mesh_ray(placed, ray.origin, ray.direction);
           slabs = slabs_of(local_ray.origin, local_ray.direction, ray.after.distance);
-          nodes = Group(heap_word(batch.trees, 1u + placed.mesh), 0x80000000u);
+          nodes = Group(heap_word(dispatch.trees, 1u + placed.mesh), 0x80000000u);
           leaves = Group();
         } else {
           try_hit(ray, Hit(hit_shape(load_shape(object + OBJECT_ROWS), ray), object, 0u), &best);
@@ -129,7 +129,7 @@ fn trace(ray: Ray, is_shadow: bool, slot: u32) -> Hit {
       leaves = select(group, Group(), group.y > 0x00ffffffu);
     }
   }
-  if HAS_LONG_WALKS && walk_is_paused {
+  if HAS_LONG_TRAVERSALS && traversal_is_paused {
     set_work_row(paused, 0u, vec4u(bitcast<u32>(best.distance), best.object, best.triangle, 0u));
     set_work_row(paused, 1u, vec4u(height, instance, instance_height, 0u));
     set_work_row(paused, 2u, vec4u(nodes, leaves));

@@ -4,8 +4,8 @@ mod layout;
 mod packet;
 mod rows;
 mod table;
+mod traversal;
 mod tree;
-mod walk;
 mod wavefront;
 
 use std::num::NonZero;
@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 use fearless_simd::{Level, Simd, SimdBase};
 
 use self::table::BATCH;
-use self::tree::Forest;
+use self::tree::Bvh;
 use self::wavefront::Wavefront;
 use crate::kernel::host::Pixel;
 use crate::pack::Packed;
@@ -35,13 +35,13 @@ const REPORT_EVERY: Duration = Duration::from_millis(50);
 pub struct CpuTracer {
     level: Level,
     threads: usize,
-    forest: Forest,
+    bvh: Bvh,
     /// One for each thread that has run, kept for the next render.
     wavefronts: Vec<Wavefront>,
 }
 
 /// What the threads share.
-struct Job<'a, 'b> {
+struct WorkQueue<'a, 'b> {
     chunks: Mutex<std::slice::ChunksMut<'a, &'b mut [Pixel]>>,
     samples: AtomicU64,
     rays: AtomicU64,
@@ -54,11 +54,11 @@ impl CpuTracer {
             S::u32s::LEN
         }
         let start = Instant::now();
-        let forest = Forest::new(scene, with_simd!(level, s => lanes(s)))?;
+        let bvh = Bvh::new(scene, with_simd!(level, s => lanes(s)))?;
         timings.bvh = start.elapsed();
         let cores = std::thread::available_parallelism().map_or(threads, NonZero::get);
         let threads = threads.min(MOST_THREADS_PER_CORE * cores);
-        Ok(Self { level, threads, forest, wavefronts: Vec::new() })
+        Ok(Self { level, threads, bvh, wavefronts: Vec::new() })
     }
 }
 
@@ -78,14 +78,14 @@ impl Tracer for CpuTracer {
         let chunk_size = ((PATHS_PER_CHUNK * strips.len() as u64 / paths.max(1)) as usize).min(fair_share).max(1);
         let threads = self.threads.min(strips.len().div_ceil(chunk_size)).min(paths.div_ceil(BATCH as u64) as usize);
         self.wavefronts.resize_with(threads.max(self.wavefronts.len()), || Wavefront::new(scene));
-        let job = Job {
+        let queue = WorkQueue {
             chunks: Mutex::new(strips.chunks_mut(chunk_size)),
             samples: 0.into(),
             rays: 0.into(),
             stopped: false.into(),
         };
 
-        let (level, forest, job) = (self.level, &self.forest, &job);
+        let (level, bvh, queue) = (self.level, &self.bvh, &queue);
         std::thread::scope(|scope| {
             // Nothing is sent: the channel closes when the last thread ends.
             let (running, ended) = mpsc::channel::<()>();
@@ -93,29 +93,29 @@ impl Tracer for CpuTracer {
                 let running = running.clone();
                 let work = move || {
                     let _running = running;
-                    with_simd!(level, s => job.work(s, scene, forest, wavefront));
+                    with_simd!(level, s => queue.work(s, scene, bvh, wavefront));
                 };
                 std::thread::Builder::new().spawn_scoped(scope, work).map_err(|error| {
-                    job.stopped.store(true, Relaxed);
+                    queue.stopped.store(true, Relaxed);
                     Error::Unavailable(format!("cannot start {threads} threads: {error}"))
                 })?;
             }
             drop(running);
             loop {
                 let finished = ended.recv_timeout(REPORT_EVERY) == Err(mpsc::RecvTimeoutError::Disconnected);
-                job.stopped.fetch_or(observer(job.samples.load(Relaxed)).is_break(), Relaxed);
+                queue.stopped.fetch_or(observer(queue.samples.load(Relaxed)).is_break(), Relaxed);
                 if finished {
                     return Ok::<_, Error>(());
                 }
             }
         })?;
         timings.kernel += start.elapsed();
-        Ok(job.rays.load(Relaxed))
+        Ok(queue.rays.load(Relaxed))
     }
 }
 
-impl<'a, 'b> Job<'a, 'b> {
-    fn work<S: Simd>(&self, s: S, scene: &Packed, forest: &Forest, wavefront: &mut Wavefront) {
+impl<'a, 'b> WorkQueue<'a, 'b> {
+    fn work<S: Simd>(&self, s: S, scene: &Packed, bvh: &Bvh, wavefront: &mut Wavefront) {
         let mut report = |samples: u64, rays: u64| {
             self.samples.fetch_add(samples, Relaxed);
             self.rays.fetch_add(rays, Relaxed);
@@ -124,7 +124,7 @@ impl<'a, 'b> Job<'a, 'b> {
         let mut pixels = Vec::new();
         while let Some(strips) = self.next_chunk() {
             strips.iter().for_each(|strip| pixels.extend_from_slice(strip));
-            let outcome = wavefront.render(s, scene, forest, &mut pixels, &mut report);
+            let outcome = wavefront.render(s, scene, bvh, &mut pixels, &mut report);
             strips.iter_mut().flat_map(|strip| &mut **strip).zip(pixels.drain(..)).for_each(|(old, new)| *old = new);
             if outcome.is_break() {
                 return;

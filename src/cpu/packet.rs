@@ -4,7 +4,7 @@
 //! Deformable Scenes using Dynamic Bounding Volume Hierarchies"). A group that turns out not to be narrow gives
 //! up, and its rays walk alone from the hits found so far.
 
-use super::tree::{CORNER_VECTORS, Forest, LINKS, Link, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS, turned_axes};
+use super::tree::{Bvh, CORNER_VECTORS, LINKS, Link, NODE_VECTORS, SHAPE_VECTORS, TRIANGLE_VECTORS, turned_axes};
 use crate::kernel::host;
 use crate::kernel::lanes::{self, Globals, Hit, MeshRay, Ray, Shape};
 use crate::kernel::runtime::*;
@@ -14,7 +14,7 @@ const VISITS_PER_RAY: usize = 6;
 
 struct Packet<'a, S: Simd> {
     globals: &'a Globals<'a>,
-    forest: &'a Forest,
+    bvh: &'a Bvh,
     ray: &'a Ray<S>,
     best: &'a mut Hit<S>,
     /// Boxes with this key or a higher one are of no use to any ray.
@@ -43,12 +43,12 @@ struct Interval {
 
 /// Improves `best`, and returns whether it is final.
 #[simd]
-pub fn trace<S: Simd>(s: S, globals: &Globals, forest: &Forest, ray: &Ray<S>, best: &mut Hit<S>) -> bool {
+pub fn trace<S: Simd>(s: S, globals: &Globals, bvh: &Bvh, ray: &Ray<S>, best: &mut Hit<S>) -> bool {
     let mut packet =
-        Packet { globals, forest, ray, best, end_key: 0, visits_left: VISITS_PER_RAY * S::u32s::LEN, inside: None };
+        Packet { globals, bvh, ray, best, end_key: 0, visits_left: VISITS_PER_RAY * S::u32s::LEN, inside: None };
     packet.narrow();
     frustum_of(s, globals, ray.origin, ray.direction)
-        .is_some_and(|frustum| visit(s, &mut packet, &frustum, forest.root).is_some())
+        .is_some_and(|frustum| visit(s, &mut packet, &frustum, bvh.root).is_some())
 }
 
 /// `None` if the rays do not all rise or all fall along each axis.
@@ -95,7 +95,7 @@ fn visit<S: Simd>(s: S, packet: &mut Packet<S>, frustum: &[Interval; 3], link: L
         Link::TRIANGLES => test_triangles(s, packet, frustum, link),
         Link::INSTANCE => return enter_instance(s, packet, link),
         kind => {
-            let node = packet.forest.vectors(s, link, NODE_VECTORS);
+            let node = packet.bvh.vectors(s, link, NODE_VECTORS);
             let mut keys = box_keys(
                 s,
                 frustum,
@@ -129,7 +129,7 @@ impl<S: Simd> Words<S> for Item<'_, S> {
 
 #[simd]
 fn test_shape<S: Simd>(s: S, packet: &mut Packet<S>, link: Link, lane: usize) {
-    let (globals, all, leaf) = (packet.globals, splat_bool(s, true), packet.forest.vectors(s, link, SHAPE_VECTORS));
+    let (globals, all, leaf) = (packet.globals, splat_bool(s, true), packet.bvh.vectors(s, link, SHAPE_VECTORS));
     let distance = lanes::hit_shape(s, globals, all, &Shape::read(&Item(s, &leaf.shapes(), lane)), packet.ray);
     let hit = Hit { distance, object: Item(s, &leaf, lane).word(LINKS), triangle: splat_u32(s, 0) };
     lanes::try_hit(s, globals, all, packet.ray, &hit, packet.best);
@@ -138,7 +138,7 @@ fn test_shape<S: Simd>(s: S, packet: &mut Packet<S>, link: Link, lane: usize) {
 
 #[simd]
 fn test_triangles<S: Simd>(s: S, packet: &mut Packet<S>, frustum: &[Interval; 3], link: Link) {
-    let (globals, all, leaf) = (packet.globals, splat_bool(s, true), packet.forest.vectors(s, link, TRIANGLE_VECTORS));
+    let (globals, all, leaf) = (packet.globals, splat_bool(s, true), packet.bvh.vectors(s, link, TRIANGLE_VECTORS));
     let Some((object, local)) = &packet.inside else { return };
     let (mut planes, mut size) = ([[splat_f32(s, 0.0); 2]; 3], splat_f32(s, 0.0));
     for (axis, planes) in planes.iter_mut().enumerate() {
@@ -178,7 +178,7 @@ fn test_triangles<S: Simd>(s: S, packet: &mut Packet<S>, frustum: &[Interval; 3]
 
 #[simd]
 fn enter_instance<S: Simd>(s: S, packet: &mut Packet<S>, link: Link) -> Option<()> {
-    let (globals, (object, root)) = (packet.globals, packet.forest.instances[link.index()]);
+    let (globals, (object, root)) = (packet.globals, packet.bvh.instances[link.index()]);
     let instance = lanes::Instance::read(&Same(s, globals.memory.record(object + host::OBJECT_ROWS)));
     let local = lanes::mesh_ray(s, globals, splat_bool(s, true), &instance, packet.ray.origin, packet.ray.direction);
     if local.axis.simd_ne(local.axis[0]).any_true() {

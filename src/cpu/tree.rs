@@ -39,7 +39,7 @@ const NOWHERE: Aabb = Aabb { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
 const LINE_WORDS: usize = 16;
 const CACHED_BYTES: usize = 8 << 20;
 
-/// The most links that a walk may have to remember.
+/// The most links that a traversal may have to remember.
 pub const MAX_STACK: usize = 448;
 
 /// A kind in the top three bits, and the index of a vector or an instance in the rest.
@@ -79,18 +79,18 @@ impl Link {
 struct CacheLine([u32; LINE_WORDS]);
 
 /// The top tree and each mesh's.
-pub struct Forest {
+pub struct Bvh {
     lines: Vec<CacheLine>,
     pub root: Link,
     /// The object and the mesh's root for each instance link.
     pub instances: Vec<(u32, Link)>,
-    /// The most links that a walk has to remember.
+    /// The most links that a traversal has to remember.
     pub stack_size: usize,
-    /// A bit for each kind of link that a walk may meet.
+    /// A bit for each kind of link that a traversal may meet.
     pub kinds: u32,
 }
 
-impl Forest {
+impl Bvh {
     pub fn new(scene: &Packed, lanes: usize) -> Result<Self> {
         let triangles: Vec<_> = scene.meshes.iter().map(|mesh| mesh.triangles(&scene.heap)).collect();
         let mut items: Vec<_> = triangles.par_iter().map(|mesh| mesh.items()).collect();
@@ -151,13 +151,13 @@ impl Forest {
         Vectors(s, &words[link.index() * S::u32s::LEN..(link.index() + count) * S::u32s::LEN])
     }
 
-    /// Whether it is too large to stay in the cache. Prefetching a smaller one only slows its walks.
+    /// Whether it is too large to stay in the cache. Prefetching a smaller one only slows its traversals.
     #[inline(always)]
     pub fn needs_prefetching(&self) -> bool {
         size_of_val(&*self.lines) > CACHED_BYTES
     }
 
-    /// Starts loading a node or a leaf's triangles into the second-level cache, as those of all walks would not fit the
+    /// Starts loading a node or a leaf's triangles into the second-level cache, as those of all traversals would not fit the
     /// first.
     #[inline(always)]
     pub fn prefetch<S: Simd>(&self, link: Link) {
@@ -224,7 +224,7 @@ impl<S: Simd> Words<S> for Vectors<'_, S> {
     }
 }
 
-/// Room for some vectors in the forest.
+/// Room for some vectors in the BVH.
 struct Space<'a> {
     words: &'a mut [u32],
     first_vector: usize,
@@ -270,7 +270,7 @@ fn with_name<const N: usize>(words: &[u32], name: u32) -> [u32; N] {
     std::array::from_fn(|word| words.get(word).copied().unwrap_or(name))
 }
 
-/// In vectors, at most.
+/// An upper bound on the SIMD vectors that a subtree takes in memory.
 fn size(tree: &Tree, leaf_vectors: usize) -> usize {
     match tree {
         Tree::Leaf(_) => leaf_vectors,

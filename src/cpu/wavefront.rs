@@ -9,8 +9,8 @@ use bytemuck::zeroed_box;
 use glam::Vec4;
 
 use super::table::{BATCH, Table, groups, words_of};
-use super::tree::Forest;
-use super::walk::{Query, Walker};
+use super::traversal::{Query, Traverser};
+use super::tree::Bvh;
 use crate::kernel::host::{self, Pixel};
 use crate::kernel::lanes::{self, Globals, Hit, Path, Shadow};
 use crate::kernel::runtime::*;
@@ -19,13 +19,13 @@ use crate::pack::Packed;
 /// The most samples of one pixel in a batch. They are added one by one, so lanes need several pixels.
 const LONGEST_RUN: u32 = (BATCH / MAX_LANES) as u32;
 
-/// Paths and shadows share a size, so that one copy of the walk serves both.
+/// Paths and shadows share a size, so that one copy of the traversal serves both.
 type Queue = Table<{ words_of::<host::Path>() }>;
 
 /// A thread's memory. Its fields change at each step, so it shares no pair of cache lines with another thread's.
 #[repr(align(128))]
 pub struct Wavefront {
-    batch: Batch,
+    batch: PathBatch,
     runs: Vec<Run>,
     work: Vec<Row>,
 }
@@ -42,7 +42,7 @@ const MISSED: usize = 0;
 const MATTE: usize = 1;
 const OTHER: usize = 2;
 
-struct Batch {
+struct PathBatch {
     /// Each slot's pixel position and sample index.
     starts: Box<Table<2>>,
     paths: Box<Queue>,
@@ -51,7 +51,7 @@ struct Batch {
     /// The paths that go on after this step.
     survivors: Box<Queue>,
     shadows: Box<Queue>,
-    walker: Box<Walker>,
+    traverser: Box<Traverser>,
     /// Each slot's light so far.
     light: Box<[Vec4; BATCH]>,
 }
@@ -59,13 +59,13 @@ struct Batch {
 impl Wavefront {
     pub fn new(scene: &Packed) -> Self {
         Self {
-            batch: Batch {
+            batch: PathBatch {
                 starts: zeroed_box(),
                 paths: zeroed_box(),
                 classes: zeroed_box(),
                 survivors: zeroed_box(),
                 shadows: zeroed_box(),
-                walker: zeroed_box(),
+                traverser: zeroed_box(),
                 light: zeroed_box(),
             },
             runs: Vec::new(),
@@ -78,7 +78,7 @@ impl Wavefront {
         &mut self,
         s: S,
         scene: &Packed,
-        forest: &Forest,
+        bvh: &Bvh,
         pixels: &mut [Pixel],
         report: &mut impl FnMut(u64, u64) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
@@ -90,7 +90,7 @@ impl Wavefront {
             if count == 0 {
                 return ControlFlow::Continue(());
             }
-            let rays = trace_batch(s, &globals, forest, &mut self.batch, count);
+            let rays = trace_batch(s, &globals, bvh, &mut self.batch, count);
             add_samples(s, &globals, &self.batch.light, &self.runs, &mut pixels[first_unfinished..]);
             report(count as u64, rays)?;
         }
@@ -98,7 +98,7 @@ impl Wavefront {
 }
 
 /// Fills the batch's slots with the next samples, and returns how many.
-fn plan_runs(batch: &mut Batch, runs: &mut Vec<Run>, pixels: &[Pixel]) -> usize {
+fn plan_runs(batch: &mut PathBatch, runs: &mut Vec<Run>, pixels: &[Pixel]) -> usize {
     runs.clear();
     let mut slot = 0;
     for (index, pixel) in pixels.iter().enumerate().filter(|(_, pixel)| pixel.count < pixel.goal) {
@@ -115,7 +115,7 @@ fn plan_runs(batch: &mut Batch, runs: &mut Vec<Run>, pixels: &[Pixel]) -> usize 
 
 /// Returns the number of rays.
 #[simd]
-fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Batch, mut count: usize) -> u64 {
+fn trace_batch<S: Simd>(s: S, globals: &Globals, bvh: &Bvh, batch: &mut PathBatch, mut count: usize) -> u64 {
     batch.light[..count].fill(Vec4::ZERO);
     for (first, present) in groups(s, count) {
         let (position, sample) = (batch.starts.words(s, 0, first), batch.starts.words(s, 1, first));
@@ -125,9 +125,9 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
     let mut rays = 0;
     while count > 0 {
         let paths = &batch.paths;
-        batch.walker.trace(
+        batch.traverser.trace(
             s,
-            &Query { globals, forest, rays: paths, count, shadows: false, coherent: rays == 0 },
+            &Query { globals, bvh, rays: paths, count, shadows: false, coherent: rays == 0 },
             #[inline(always)]
             |first| paths.words(s, offset_of!(host::Path, stage) / 4, first).simd_eq(host::STAGE_TRACE),
         );
@@ -145,26 +145,26 @@ fn trace_batch<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Ba
                 }
             }
         }
-        rays += traced + trace_shadows(s, globals, forest, batch, shaded.shadows);
+        rays += traced + trace_shadows(s, globals, bvh, batch, shaded.shadows);
         std::mem::swap(&mut batch.paths, &mut batch.survivors);
         count = shaded.paths;
     }
     rays
 }
 
-/// Fills [`Batch::classes`]. Returns their sizes, and the number of rays that were traced.
+/// Fills [`PathBatch::classes`]. Returns their sizes, and the number of rays that were traced.
 #[simd]
-fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize) -> ([usize; 3], u64) {
+fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut PathBatch, count: usize) -> ([usize; 3], u64) {
     let (mut sizes, mut rays) = ([0; 3], 0);
     for (first, present) in groups(s, count) {
         let path: Path<S> = batch.paths.group(s, first);
         let (traced, after) = (present & path.stage.simd_eq(host::STAGE_TRACE), path.ray.after);
-        let mut hit: Hit<S> = batch.walker.hits.group(s, first);
+        let mut hit: Hit<S> = batch.traverser.hits.group(s, first);
         if (present & !traced).any_true() {
             hit.distance = traced.select(hit.distance, after.distance);
             hit.object = traced.select(hit.object, after.object);
             hit.triangle = traced.select(hit.triangle, after.triangle);
-            batch.walker.hits.set_group(s, first, &hit);
+            batch.traverser.hits.set_group(s, first, &hit);
         }
         rays += count_of::<S>(traced) as u64;
 
@@ -178,7 +178,7 @@ fn sort_by_hit<S: Simd>(s: S, globals: &Globals, batch: &mut Batch, count: usize
     (sizes, rays)
 }
 
-/// What has been put in [`Batch::survivors`] and [`Batch::shadows`] so far.
+/// What has been put in [`PathBatch::survivors`] and [`PathBatch::shadows`] so far.
 #[derive(Default)]
 struct Shaded {
     paths: usize,
@@ -190,7 +190,7 @@ struct Shaded {
 fn escape<S: Simd>(
     s: S,
     globals: &Globals,
-    batch: &mut Batch,
+    batch: &mut PathBatch,
     (first, present): (usize, S::mask32s),
     shaded: &mut Shaded,
 ) {
@@ -213,14 +213,14 @@ fn is_path_tracing(globals: &Globals) -> bool {
 fn shade<S: Simd, const PATH: bool, const IS_MATTE: bool>(
     s: S,
     globals: &Globals,
-    batch: &mut Batch,
+    batch: &mut PathBatch,
     class: usize,
     (first, present): (usize, S::mask32s),
     shaded: &mut Shaded,
 ) {
     align_stack();
     let indices = batch.classes[class].words(s, 0, first);
-    let hit: Hit<S> = batch.walker.hits.pick(s, indices, present);
+    let hit: Hit<S> = batch.traverser.hits.pick(s, indices, present);
     let mut path: Path<S> = batch.paths.pick(s, indices, present);
     // The compiler can then leave out either path tracing or all else.
     assert!(is_path_tracing(globals) == PATH);
@@ -238,12 +238,12 @@ fn shade<S: Simd, const PATH: bool, const IS_MATTE: bool>(
 
 /// Returns the number of rays.
 #[simd]
-fn trace_shadows<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut Batch, mut count: usize) -> u64 {
+fn trace_shadows<S: Simd>(s: S, globals: &Globals, bvh: &Bvh, batch: &mut PathBatch, mut count: usize) -> u64 {
     let mut rays = 0;
     while count > 0 {
-        batch.walker.trace(
+        batch.traverser.trace(
             s,
-            &Query { globals, forest, rays: &batch.shadows, count, shadows: true, coherent: false },
+            &Query { globals, bvh, rays: &batch.shadows, count, shadows: true, coherent: false },
             #[inline(always)]
             |_| splat_bool(s, true),
         );
@@ -251,7 +251,7 @@ fn trace_shadows<S: Simd>(s: S, globals: &Globals, forest: &Forest, batch: &mut 
         let mut going_on = 0;
         for (first, present) in groups(s, count) {
             let mut shadow: Shadow<S> = batch.shadows.group(s, first);
-            let hit: Hit<S> = batch.walker.hits.group(s, first);
+            let hit: Hit<S> = batch.traverser.hits.group(s, first);
             let arrived = present & hit.object.simd_eq(host::NOTHING);
             add_light::<S>(&mut batch.light, arrived, shadow.slot, shadow.light);
             if globals.overrides.has_see_through {

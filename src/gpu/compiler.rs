@@ -126,7 +126,7 @@ impl Compiler {
         };
         // SAFETY: naga wrote this from a validated module, for the bindings of our layout, and its loops end as above.
         // wgpu turns on Vulkan's `robustBufferAccess`, which keeps any address within its buffer. Outside buffers,
-        // the only indices are a masked one and the walk's stack height, which `tree::build` bounds.
+        // the only indices are a masked one and the traversal's stack height, which `tree::build` bounds.
         Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
     }
 

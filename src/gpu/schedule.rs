@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::pace::Pace;
-use super::workspace::{Outcome, Receipt, Tray, Workspace};
+use super::workspace::{BatchBuffers, Outcome, PendingSubmission, Workspace};
 use crate::Result;
 use crate::kernel::host::Pixel;
 use crate::tracer::{Observer, Timings};
@@ -25,7 +25,7 @@ pub struct Kernel {
 }
 
 /// A call to `trace`.
-pub struct Job<'a> {
+pub struct TraceRequest<'a> {
     pub pixels: &'a mut [Pixel],
     /// What has reached `pixels`.
     pub added: Tally,
@@ -55,20 +55,20 @@ pub enum Ending {
 pub struct Schedule<'a, 'b> {
     workspace: &'a mut Workspace,
     kernel: &'a mut Kernel,
-    job: &'a mut Job<'b>,
+    request: &'a mut TraceRequest<'b>,
     /// The first pixel that no batch has taken.
     next: usize,
     /// The one whose turn is next comes first.
-    open: VecDeque<Batch>,
+    open: VecDeque<PixelBatch>,
     queued: VecDeque<Submission>,
     /// What is still on the GPU alone, by each batch's first pixel.
     unread: HashMap<usize, Tally>,
     ending: Ending,
 }
 
-struct Batch {
+struct PixelBatch {
     pixels: Range<usize>,
-    tray: Tray,
+    buffers: BatchBuffers,
     budget: u32,
     last_readback: Instant,
 }
@@ -77,29 +77,29 @@ struct Submission {
     pixels: Range<usize>,
     /// `None` for a readback.
     budget: Option<u32>,
-    receipt: Receipt,
+    submission: PendingSubmission,
     sent: Instant,
 }
 
 impl<'a, 'b> Schedule<'a, 'b> {
-    pub fn new(workspace: &'a mut Workspace, kernel: &'a mut Kernel, job: &'a mut Job<'b>) -> Self {
+    pub fn new(workspace: &'a mut Workspace, kernel: &'a mut Kernel, request: &'a mut TraceRequest<'b>) -> Self {
         let (open, queued, unread) = Default::default();
-        Self { workspace, kernel, job, next: 0, open, queued, unread, ending: Ending::Finished }
+        Self { workspace, kernel, request, next: 0, open, queued, unread, ending: Ending::Finished }
     }
 
     pub fn run(mut self) -> Result<Ending> {
         loop {
             self.fill_queue()?;
-            let Some(Submission { pixels, budget, receipt, sent }) = self.queued.pop_front() else {
+            let Some(Submission { pixels, budget, submission, sent }) = self.queued.pop_front() else {
                 return Ok(self.ending);
             };
             let start = Instant::now();
-            let target = budget.is_none().then(|| &mut self.job.pixels[pixels.clone()]);
-            match (self.workspace.receive(receipt, target)?, budget) {
+            let target = budget.is_none().then(|| &mut self.request.pixels[pixels.clone()]);
+            match (self.workspace.receive(submission, target)?, budget) {
                 (None, _) => return Ok(self.fault(Ending::Dropped)),
                 (Some(_), None) => {
-                    self.job.added += self.unread.remove(&pixels.start).unwrap_or_default();
-                    self.job.timings.readback += start.elapsed();
+                    self.request.added += self.unread.remove(&pixels.start).unwrap_or_default();
+                    self.request.timings.readback += start.elapsed();
                 }
                 (Some(Outcome { report, .. }), Some(_)) if report.ended as usize != pixels.len() => {
                     return Ok(self.fault(Ending::Dropped));
@@ -122,17 +122,17 @@ impl<'a, 'b> Schedule<'a, 'b> {
 
     fn fill_queue(&mut self) -> Result<()> {
         while self.dispatches().count() < self.workspace.queue_depth() {
-            let is_busy = |batch: &Batch| self.dispatches().any(|dispatch| dispatch.pixels == batch.pixels);
+            let is_busy = |batch: &PixelBatch| self.dispatches().any(|dispatch| dispatch.pixels == batch.pixels);
             if self.open.len() < OPEN_BATCHES && self.open.iter().all(is_busy) {
                 self.open_batch()?;
             }
             let Some(mut batch) = self.open.pop_front() else { break };
             let sent = Instant::now();
-            let receipt = self.workspace.dispatch(&self.kernel.pipeline, &mut batch.tray, batch.budget)?;
+            let submission = self.workspace.dispatch(&self.kernel.pipeline, &mut batch.buffers, batch.budget)?;
             self.queued.push_back(Submission {
                 pixels: batch.pixels.clone(),
                 budget: Some(batch.budget),
-                receipt,
+                submission,
                 sent,
             });
             self.open.push_back(batch);
@@ -145,23 +145,23 @@ impl<'a, 'b> Schedule<'a, 'b> {
     }
 
     fn open_batch(&mut self) -> Result<()> {
-        self.next += self.job.pixels[self.next..].iter().take_while(|pixel| pixel.count >= pixel.goal).count();
-        let left = self.job.pixels.len() - self.next;
+        self.next += self.request.pixels[self.next..].iter().take_while(|pixel| pixel.count >= pixel.goal).count();
+        let left = self.request.pixels.len() - self.next;
         if left > 0 {
             // In even parts, since a small remainder would leave most of the GPU idle.
             let size = left.div_ceil(left.div_ceil(self.kernel.pace.batch_size()));
             let pixels = self.next..self.next + size;
             self.next = pixels.end;
-            let tray = self.workspace.load(&self.job.pixels[pixels.clone()])?;
+            let buffers = self.workspace.load(&self.request.pixels[pixels.clone()])?;
             let budget = self.kernel.pace.first_budget(size);
-            self.open.push_front(Batch { pixels, tray, budget, last_readback: Instant::now() });
+            self.open.push_front(PixelBatch { pixels, buffers, budget, last_readback: Instant::now() });
         }
         Ok(())
     }
 
     fn after_dispatch(&mut self, pixels: Range<usize>, budget: u32, outcome: Outcome, elapsed: Duration) -> Result<()> {
         let (report, pace) = (outcome.report, &mut self.kernel.pace);
-        self.job.timings.kernel += elapsed;
+        self.request.timings.kernel += elapsed;
         pace.record(u64::from(report.steps) * 16, elapsed);
         *self.unread.entry(pixels.start).or_default() +=
             Tally { samples: report.samples.into(), rays: report.rays.into() };
@@ -170,14 +170,14 @@ impl<'a, 'b> Schedule<'a, 'b> {
             self.open[place].budget = pace.next_budget(budget, elapsed);
             if report.unfinished == 0 {
                 self.close(place)?;
-            } else if pixels.len() < self.job.pixels.len() && pace.outgrows_batches() {
+            } else if pixels.len() < self.request.pixels.len() && pace.outgrows_batches() {
                 self.wind_down(Ending::Outgrown)?;
             } else if self.open[place].last_readback.elapsed() > READBACK_EVERY {
                 self.read_back(place)?;
             }
         }
-        let done = self.job.added.samples + self.unread.values().map(|tally| tally.samples).sum::<u64>();
-        if self.ending != Ending::Stopped && (self.job.observer)(done).is_break() {
+        let done = self.request.added.samples + self.unread.values().map(|tally| tally.samples).sum::<u64>();
+        if self.ending != Ending::Stopped && (self.request.observer)(done).is_break() {
             self.wind_down(Ending::Stopped)?;
         }
         Ok(())
@@ -186,20 +186,20 @@ impl<'a, 'b> Schedule<'a, 'b> {
     fn read_back(&mut self, place: usize) -> Result<()> {
         let (batch, sent) = (&mut self.open[place], Instant::now());
         batch.last_readback = sent;
-        let receipt = self.workspace.read_back(&batch.tray)?;
-        self.queued.push_back(Submission { pixels: batch.pixels.clone(), budget: None, receipt, sent });
+        let submission = self.workspace.read_back(&batch.buffers)?;
+        self.queued.push_back(Submission { pixels: batch.pixels.clone(), budget: None, submission, sent });
         Ok(())
     }
 
     fn close(&mut self, place: usize) -> Result<()> {
         self.read_back(place)?;
-        self.open.remove(place).into_iter().for_each(|batch| self.workspace.unload(batch.tray));
+        self.open.remove(place).into_iter().for_each(|batch| self.workspace.unload(batch.buffers));
         Ok(())
     }
 
     /// Keeps the whole samples of the open batches, and opens no more.
     fn wind_down(&mut self, ending: Ending) -> Result<()> {
-        (self.ending, self.next) = (ending, self.job.pixels.len());
+        (self.ending, self.next) = (ending, self.request.pixels.len());
         (0..self.open.len()).try_for_each(|_| self.close(0))
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::context::{MOST_DROPS, failed, keeps_dropping};
 use super::pace::Pace;
-use super::schedule::{Ending, Job, Kernel, Schedule, Tally};
+use super::schedule::{Ending, Kernel, Schedule, Tally, TraceRequest};
 use super::workspace::Workspace;
 use super::{Gpu, tree};
 use crate::Result;
@@ -40,10 +40,10 @@ impl GpuTracer {
 fn prepare_kernel(gpu: &Gpu, workspace: &mut Workspace, scene: &Packed) -> Result<Kernel> {
     let pipeline = gpu.compiler.kernel(&gpu.context, workspace.overrides(scene))?;
     // Some drivers finish compiling at the first dispatch, which would spoil its timing.
-    let mut tray = workspace.load(&[Pixel::default()])?;
-    let receipt = workspace.dispatch(&pipeline, &mut tray, 1)?;
-    workspace.receive(receipt, None)?;
-    workspace.unload(tray);
+    let mut buffers = workspace.load(&[Pixel::default()])?;
+    let submission = workspace.dispatch(&pipeline, &mut buffers, 1)?;
+    workspace.receive(submission, None)?;
+    workspace.unload(buffers);
     Ok(Kernel { pipeline, pace: Pace::new(gpu.tuning.step_budget, workspace.most_pixels()) })
 }
 
@@ -69,12 +69,12 @@ impl Tracer for GpuTracer {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(prepare_kernel(gpu, workspace, scene)?),
         };
-        let mut job = Job { pixels, added: Tally::default(), timings, observer };
+        let mut request = TraceRequest { pixels, added: Tally::default(), timings, observer };
         let mut drops = 0;
         loop {
-            let before = job.added.samples;
-            match Schedule::new(workspace, kernel, &mut job).run()? {
-                Ending::Finished | Ending::Stopped => return Ok(job.added.rays),
+            let before = request.added.samples;
+            match Schedule::new(workspace, kernel, &mut request).run()? {
+                Ending::Finished | Ending::Stopped => return Ok(request.added.rays),
                 Ending::Outgrown => {}
                 Ending::CutShort(budget) if kernel.pace.shorten(budget) => {}
                 Ending::CutShort(_) => {
@@ -83,7 +83,7 @@ impl Tracer for GpuTracer {
                     ));
                 }
                 Ending::Dropped => {
-                    drops = if job.added.samples > before { 1 } else { drops + 1 };
+                    drops = if request.added.samples > before { 1 } else { drops + 1 };
                     if drops == MOST_DROPS {
                         return Err(keeps_dropping());
                     }

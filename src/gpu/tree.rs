@@ -7,7 +7,7 @@ use obvhs::cwbvh::CwBvh;
 use obvhs::cwbvh::bvh2_to_cwbvh::bvh2_to_cwbvh;
 use rayon::prelude::*;
 
-use crate::kernel::host::{NODE_ROWS, TRIANGLE_ROWS, WALK_STACK};
+use crate::kernel::host::{NODE_ROWS, TRAVERSAL_STACK, TRIANGLE_ROWS};
 use crate::kernel::runtime::Row;
 use crate::pack::Packed;
 use crate::pack::bvh::{self, Effort, Item, Tree};
@@ -23,7 +23,7 @@ pub fn build(scene: &Packed) -> Result<Vec<Row>> {
         Effort::Full,
     );
     // Entering an instance takes two places.
-    if depth(&top) + 2 + meshes.iter().map(depth).max().unwrap_or(0) > WALK_STACK {
+    if depth(&top) + 2 + meshes.iter().map(depth).max().unwrap_or(0) > TRAVERSAL_STACK {
         return Err(Error::Gpu("the scene's tree is too deep for the GPU; use the cpu backend".into()));
     }
 
@@ -61,7 +61,7 @@ pub fn build(scene: &Packed) -> Result<Vec<Row>> {
 
 fn compressed(items: &mut [Item], leaf_size: u32, effort: Effort) -> CwBvh {
     let Some(whole) = items.iter().map(Item::bounds).reduce(|a, b| a.union(&b)) else {
-        // The walk takes a root for granted.
+        // The traversal takes a root for granted.
         return CwBvh { nodes: vec![Default::default()], ..Default::default() };
     };
     let mut binary = Bvh2 {

@@ -44,7 +44,7 @@ fn is_plane(lamp: &Light) -> bool {
 }
 
 fn is_round(lamp: &Light) -> bool {
-    matches!(lamp.kind, host::SHAPE_SPHERE | host::SHAPE_GLOBE)
+    matches!(lamp.kind, host::SHAPE_SPHERE | host::SHAPE_LARGE_SPHERE)
 }
 
 /// The same for the same shape, whichever way it faces and whichever corner comes first.

@@ -44,9 +44,9 @@ impl PackedMaterial {
             return *self;
         }
         let material = *heap.get::<host::Material>(self.address);
-        let finish = *heap.get::<host::Finish>(self.address + host::MATERIAL_ROWS);
-        let first_texture = self.address + host::MATERIAL_ROWS + host::FINISH_ROWS;
-        let mut textures = heap.slice::<host::Texture>(first_texture, finish.texture_count as usize).to_vec();
+        let pbr = *heap.get::<host::PbrParams>(self.address + host::MATERIAL_ROWS);
+        let first_texture = self.address + host::MATERIAL_ROWS + host::PBR_PARAMS_ROWS;
+        let mut textures = heap.slice::<host::Texture>(first_texture, pbr.texture_count as usize).to_vec();
         for host::Texture { to_u, to_v, kind, wrap, .. } in &mut textures {
             for (row, wrap) in [to_u, to_v].into_iter().zip(*wrap) {
                 let offset = row.as_dvec3().dot(shift.extend(1.0));
@@ -56,7 +56,7 @@ impl PackedMaterial {
             }
         }
         let address = heap.push(material);
-        heap.push(finish);
+        heap.push(pbr);
         heap.push_slice(&textures);
         Self { address, ..*self }
     }
@@ -87,14 +87,13 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
         .iter()
         .map(|(&slot, texture)| pack_texture(packed, shared, material, slot, texture))
         .collect();
-    let finish = host::Finish { texture_count: textures.len() as u32, ..finish_of(packed, shared, material) };
-    let specular = finish.metallic + finish.specular + finish.transmission > 0.0;
-    let layered = finish.clearcoat > 0.0 || finish.sheen_color != Color::ZERO;
+    let pbr = host::PbrParams { texture_count: textures.len() as u32, ..pbr_params_of(packed, shared, material) };
+    let specular = pbr.metallic + pbr.specular + pbr.transmission > 0.0;
+    let layered = pbr.clearcoat > 0.0 || pbr.sheen_color != Color::ZERO;
     let cut_out = material.alpha_mode != AlphaMode::Opaque;
-    let finished = specular || layered || cut_out || !textures.is_empty();
-    let smooth_somewhere = !is_rough(finish.roughness) || material.textures.contains_key(&Slot::MetallicRoughness);
-    let window =
-        finish.transmission > 0.0 && (integrator == Integrator::Whitted || (!material.solid && smooth_somewhere));
+    let is_pbr = specular || layered || cut_out || !textures.is_empty();
+    let smooth_somewhere = !is_rough(pbr.roughness) || material.textures.contains_key(&Slot::MetallicRoughness);
+    let window = pbr.transmission > 0.0 && (integrator == Integrator::Whitted || (!material.solid && smooth_somewhere));
 
     let features = &mut packed.overrides;
     features.has_specular |= specular;
@@ -105,7 +104,7 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
     features.has_single_sided |= material.hides_back;
 
     let flags = flags_of([
-        (host::MATERIAL_FINISHED, finished),
+        (host::MATERIAL_PBR, is_pbr),
         (host::MATERIAL_SOLID, material.solid),
         (host::MATERIAL_EMITS_BOTH_SIDES, material.emits_both_sides),
         (host::MATERIAL_HIDES_BACK, material.hides_back),
@@ -120,8 +119,8 @@ fn pack_one(packed: &mut Packed, shared: &mut Shared, material: &Material, integ
         emission: material.emission,
         alpha: material.alpha,
     });
-    if finished {
-        packed.heap.push(finish);
+    if is_pbr {
+        packed.heap.push(pbr);
     }
     let first_texture = packed.heap.push_slice(&textures);
     let emission_texture = textures.iter().position(|texture| texture.slot == host::SLOT_EMISSION);
@@ -156,14 +155,14 @@ fn is_rough(roughness: f32) -> bool {
     roughness * roughness >= host::SMOOTH_ALPHA
 }
 
-/// Also adds the albedo tables that the finish will look up.
-fn finish_of(packed: &mut Packed, shared: &mut Shared, material: &Material) -> host::Finish {
+/// Also adds the albedo tables that the material will look up.
+fn pbr_params_of(packed: &mut Packed, shared: &mut Shared, material: &Material) -> host::PbrParams {
     let alpha_cutoff = if let AlphaMode::Mask(cutoff) = material.alpha_mode { cutoff } else { 0.0 };
     if material.unlit {
-        return host::Finish { alpha_cutoff, ..Default::default() };
+        return host::PbrParams { alpha_cutoff, ..Default::default() };
     }
     let halvings = |left: f32| (-libm::log2f(left.max(1e-12)) / material.attenuation_distance).clamp(0.0, 1e18);
-    let mut finish = host::Finish {
+    let mut pbr = host::PbrParams {
         metallic: material.metallic,
         roughness: material.roughness,
         ior: if material.solid { material.ior.max(LEAST_SOLID_IOR) } else { material.ior },
@@ -179,21 +178,21 @@ fn finish_of(packed: &mut Packed, shared: &mut Shared, material: &Material) -> h
         ..Default::default()
     };
 
-    let rough_facets = finish.metallic + finish.specular + finish.transmission > 0.0 && is_rough(finish.roughness);
-    let rough_coat = finish.clearcoat > 0.0 && is_rough(finish.clearcoat_roughness);
-    if (rough_facets || rough_coat) && packed.params.ggx_albedo == 0 {
+    let rough_microfacet = pbr.metallic + pbr.specular + pbr.transmission > 0.0 && is_rough(pbr.roughness);
+    let rough_coat = pbr.clearcoat > 0.0 && is_rough(pbr.clearcoat_roughness);
+    if (rough_microfacet || rough_coat) && packed.params.ggx_albedo == 0 {
         packed.params.ggx_albedo = albedo::pack(packed, host::ALBEDO_GGX, 1.0);
     }
-    if finish.sheen_color != Color::ZERO && packed.params.sheen_albedo == 0 {
+    if pbr.sheen_color != Color::ZERO && packed.params.sheen_albedo == 0 {
         packed.params.sheen_albedo = albedo::pack(packed, host::ALBEDO_SHEEN, 1.0);
     }
-    if rough_facets && finish.transmission > 0.0 && material.solid {
+    if rough_microfacet && pbr.transmission > 0.0 && material.solid {
         // Indices within about 1% of each other's distance from 1 share a table.
-        let rounded = ((finish.ior - 1.0).to_bits() + (1 << 16)) >> 17 << 17;
+        let rounded = ((pbr.ior - 1.0).to_bits() + (1 << 16)) >> 17 << 17;
         let table = || albedo::pack(packed, host::ALBEDO_GLASS, 1.0 + f32::from_bits(rounded));
-        finish.glass_albedo = *shared.glass_tables.entry(rounded).or_insert_with(table);
+        pbr.glass_albedo = *shared.glass_tables.entry(rounded).or_insert_with(table);
     }
-    finish
+    pbr
 }
 
 fn pack_texture(

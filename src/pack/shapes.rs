@@ -13,8 +13,8 @@ use super::{Bounded, Extent, Packed, padded};
 use crate::kernel::host::{self, Edges};
 use crate::scene::{Color, Shape, Visible};
 
-/// A sphere is a globe if it is this many times larger than the scene that stands on it.
-const GLOBE_RATIO: f64 = 64.0;
+/// A sphere is written as in shaders/large_sphere.wgsl if it is this many times larger than the scene that stands on it.
+const LARGE_SPHERE_RATIO: f64 = 64.0;
 
 /// A shape's records.
 struct Form {
@@ -40,8 +40,8 @@ pub fn pack(
             Shape::Sphere { center, radius } => {
                 let center = center - packed.origin;
                 let scene_size = (center.length() - radius.abs()).abs().max(smallest);
-                if radius.abs() > GLOBE_RATIO * scene_size {
-                    Some(globe(center, radius))
+                if radius.abs() > LARGE_SPHERE_RATIO * scene_size {
+                    Some(large_sphere(center, radius))
                 } else {
                     sphere(center, radius)
                 }
@@ -63,7 +63,7 @@ pub fn pack(
         if described.solid && described.transmission > 0.0 && !described.unlit {
             packed.solids.push(Solid { shape: object.shape, material: material.address });
         }
-        packed.overrides.has_globes |= shape.kind == host::SHAPE_GLOBE;
+        packed.overrides.has_large_spheres |= shape.kind == host::SHAPE_LARGE_SPHERE;
         match bounds {
             Some(bounds) => packed.bounded.push(Bounded { object: address, bounds: padded(bounds), mesh: None }),
             None => unbounded.push(address),
@@ -90,7 +90,7 @@ pub fn extents(visible: &Visible) -> impl Iterator<Item = Extent> {
 fn with_bias(shape: host::Shape, [front, back]: [f32; 2]) -> host::Shape {
     let (front_bias, back_bias) = match shape.kind {
         host::SHAPE_SPHERE if shape.size < 0.0 => (back, front),
-        host::SHAPE_GLOBE => (front, front),
+        host::SHAPE_LARGE_SPHERE => (front, front),
         _ => (front, back),
     };
     host::Shape { front_bias, back_bias, ..shape }
@@ -107,10 +107,10 @@ fn sphere(center: DVec3, radius: f64) -> Option<Form> {
     })
 }
 
-fn globe(center: DVec3, radius: f64) -> Form {
+fn large_sphere(center: DVec3, radius: f64) -> Form {
     let outward = -center.normalize();
     let shape = host::Shape {
-        kind: host::SHAPE_GLOBE,
+        kind: host::SHAPE_LARGE_SPHERE,
         point: (center + outward * radius.abs()).as_vec3(),
         normal: (outward * radius.signum()).as_vec3(),
         size: radius.recip() as f32,
@@ -172,7 +172,7 @@ fn lamp(shape: host::Shape, Edges { u, v, .. }: Edges, material: &PackedMaterial
     let outline = [point, point + u, point + v, point + u + v];
     match kind {
         host::SHAPE_SPHERE => Emitter::ball(light, point, size.abs(), PI * size * size),
-        host::SHAPE_PLANE | host::SHAPE_GLOBE => Emitter::surrounding(light),
+        host::SHAPE_PLANE | host::SHAPE_LARGE_SPHERE => Emitter::surrounding(light),
         host::SHAPE_DISK => Emitter::flat(light, FRAC_PI_4, &outline),
         _ => Emitter::flat(light, 1.0, &outline),
     }

@@ -44,7 +44,7 @@ pub fn pack(packed: &mut Packed, sky: &Sky) -> Option<Emitter> {
     let mean_excess = compensate(&mut cells, side)?;
     record.quadtree = packed.heap.end();
     let mut levels = quadtree(cells, side);
-    chances_to_ends(&mut levels[1..]);
+    pmf_to_cdf(&mut levels[1..]);
     for level in levels.iter().rev() {
         packed.heap.push_slice(level);
     }
@@ -108,9 +108,9 @@ fn compensate(cells: &mut [f32], side: usize) -> Option<f32> {
     if excess <= 0.01 * mean {
         return None;
     }
-    let to_density = (side * side) as f64 / (excess * sphere * 2.0 * PI * PI);
+    let to_pdf = (side * side) as f64 / (excess * sphere * 2.0 * PI * PI);
     for (row, cells) in cells.chunks_mut(side).enumerate() {
-        let scale = ring(row) * to_density;
+        let scale = ring(row) * to_pdf;
         cells.iter_mut().for_each(|cell| *cell = (f64::from(*cell) * scale) as f32);
     }
     Some(excess as f32)
@@ -136,11 +136,10 @@ fn quadtree(mut cells: Vec<f32>, mut side: usize) -> Vec<Vec<[f32; 4]>> {
 }
 
 /// Replaces each chance with the random number at which that part of its node ends.
-fn chances_to_ends(levels: &mut [Vec<[f32; 4]>]) {
+fn pmf_to_cdf(levels: &mut [Vec<[f32; 4]>]) {
     // The lowest and highest pair of numbers that lead to each node of a level.
     let mut ranges = vec![[Vec2::ZERO, Vec2::ONE]];
-    let end =
-        |low: f32, high: f32, chance: f32| if chance < 1.0 { (low + (high - low) * chance).min(high) } else { high };
+    let end = |low: f32, high: f32, pmf: f32| if pmf < 1.0 { (low + (high - low) * pmf).min(high) } else { high };
     for level in levels.iter_mut().rev() {
         let side = level.len().isqrt();
         let mut next = vec![[Vec2::ZERO; 2]; 4 * level.len()];

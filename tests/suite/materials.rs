@@ -124,16 +124,16 @@ fn single_scattering_is_reciprocal() {
     let packed = Packed::new(&Scene::default()).unwrap();
     let globals = &packed.globals(&[]);
     let glass = Swatch::new(Material::glass(1.5));
-    let facets = |wo: Vec3, wi: Vec3, alpha: f32| {
+    let microfacet = |wo: Vec3, wi: Vec3, alpha: f32| {
         // Smooth glass has no compensation in its factors.
         let bsdf = glass.bsdf(wo);
-        let facets = lanes::Facets {
+        let microfacet = lanes::MicrofacetLobe {
             alpha: float(alpha),
-            head_on: vec3(Vec3::splat(0.3)),
-            rise: vec3(Vec3::splat(0.5)),
-            ..bsdf.facets
+            f0: vec3(Vec3::splat(0.3)),
+            f90_minus_f0: vec3(Vec3::splat(0.5)),
+            ..bsdf.microfacet
         };
-        first(call!(globals, facets_response(&facets, bsdf.normal, vec3(wo), vec3(wi))).value).x / wi.z.abs()
+        first(call!(globals, eval_microfacet(&microfacet, bsdf.normal, vec3(wo), vec3(wi))).value).x / wi.z.abs()
     };
     let sheen = |wo: Vec3, wi: Vec3, roughness: f32| {
         call!(globals, sheen_brdf(vec3(Vec3::Z), vec3(wo), vec3(wi), float(roughness)))[0]
@@ -143,7 +143,8 @@ fn single_scattering_is_reciprocal() {
     for _ in 0..2000 {
         let [a, b] = [(); 2].map(|()| random_point(random, 1.0).normalize().as_vec3());
         let (a, alpha) = (a.with_z(a.z.abs()), 0.1 + 0.9 * random.f32());
-        let (there, back) = (facets(a, b, alpha), facets(b, a, alpha) * if b.z < 0.0 { 1.5 * 1.5 } else { 1.0 });
+        let (there, back) =
+            (microfacet(a, b, alpha), microfacet(b, a, alpha) * if b.z < 0.0 { 1.5 * 1.5 } else { 1.0 });
         assert!((there - back).abs() <= 2e-3 * there + 1e-5, "{there} and {back} for {a} and {b}");
         lit[usize::from(b.z < 0.0)] += usize::from(there > 1e-3);
         let above = b.with_z(b.z.abs());

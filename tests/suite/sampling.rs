@@ -1,4 +1,4 @@
-//! Every sampler against its own density, and light sampling against none.
+//! Every sampler against its own pdf, and light sampling against none.
 
 use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
@@ -19,9 +19,9 @@ use crate::shader::{first, float, uint, vec2, vec3};
 pub fn tests() -> Vec<libtest_mimic::Trial> {
     crate::tests! {
         cpu: [
-            the_harness_rejects_a_wrong_density, lobes_follow_their_density, lamps_follow_their_density,
-            the_light_picker_follows_its_chances, the_sky_follows_its_density, light_sampling_keeps_the_mean,
-            large_sphere_lamps_follow_their_density, a_wide_sky_is_resampled_by_its_radiance,
+            the_harness_rejects_a_wrong_pdf, lobes_follow_their_pdf, lamps_follow_their_pdf,
+            the_light_picker_follows_its_pmf, the_sky_follows_its_pdf, light_sampling_keeps_the_mean,
+            large_sphere_lamps_follow_their_pdf, a_wide_sky_is_resampled_by_its_radiance,
             sobol_points_are_stratified,
         ],
     }
@@ -30,7 +30,7 @@ pub fn tests() -> Vec<libtest_mimic::Trial> {
 const SAMPLES: usize = 40_000;
 
 /// The chi-square score of a sampler of directions, over cells of equal solid angle.
-fn chi_square(sample: impl Fn(Vec2) -> Option<Vec3>, density: impl Fn(Vec3) -> f32) -> f64 {
+fn chi_square(sample: impl Fn(Vec2) -> Option<Vec3>, pdf: impl Fn(Vec3) -> f32) -> f64 {
     let to_square = |direction: Vec3| {
         assert!(direction.is_normalized(), "{direction}");
         DVec2::new(f64::from(direction.y + 1.0) / 2.0, f64::from(direction.z.atan2(direction.x)) / TAU + 0.5)
@@ -39,12 +39,12 @@ fn chi_square(sample: impl Fn(Vec2) -> Option<Vec3>, density: impl Fn(Vec3) -> f
         let (y, angle) = (2.0 * point.x - 1.0, TAU * (point.y - 0.5));
         DVec3::new((1.0 - y * y).sqrt() * angle.cos(), y, (1.0 - y * y).sqrt() * angle.sin()).as_vec3()
     };
-    chi_square_on_square(|u| sample(u).map(to_square), |point| 4.0 * PI * f64::from(density(to_direction(point))))
+    chi_square_on_square(|u| sample(u).map(to_square), |point| 4.0 * PI * f64::from(pdf(to_direction(point))))
 }
 
 /// Pearson's chi-square test over the unit square, as a standard score (Wilson and Hilferty 1931). Void samples
 /// have a cell of their own.
-fn chi_square_on_square(sample: impl Fn(Vec2) -> Option<DVec2>, density: impl Fn(DVec2) -> f64) -> f64 {
+fn chi_square_on_square(sample: impl Fn(Vec2) -> Option<DVec2>, pdf: impl Fn(DVec2) -> f64) -> f64 {
     const CELLS: usize = 12;
     const STEPS: usize = 32;
     let cell_of = |point: DVec2| point.to_array().map(|x| ((x * CELLS as f64) as usize).min(CELLS - 1));
@@ -59,7 +59,7 @@ fn chi_square_on_square(sample: impl Fn(Vec2) -> Option<DVec2>, density: impl Fn
         // Jittered, so that an edge does not line up with the steps.
         let point = DVec2::from([step / side, step % side].map(|i| (i as f64 + random.f64()) / side as f64));
         let [row, column] = cell_of(point);
-        expected[row][column] += density(point) * SAMPLES as f64 / (side * side) as f64;
+        expected[row][column] += pdf(point) * SAMPLES as f64 / (side * side) as f64;
     }
 
     let mut cells: Vec<_> =
@@ -83,19 +83,19 @@ fn lobe_score(sampled: &Swatch, evaluated: &Swatch, cosine: f32) -> f64 {
     chi_square(
         |u| {
             Some(call!(globals, sample_bsdf(&sampled, vec2(u))))
-                .filter(|sample| sample.density[0] > 0.0)
+                .filter(|sample| sample.pdf[0] > 0.0)
                 .map(|sample| first(sample.wi))
         },
-        |wi| call!(globals, bsdf_response(&evaluated, vec3(wi))).density[0],
+        |wi| call!(globals, eval_bsdf(&evaluated, vec3(wi))).pdf[0],
     )
 }
 
-fn the_harness_rejects_a_wrong_density() {
+fn the_harness_rejects_a_wrong_pdf() {
     let [right, wrong] = [0.5, 0.53].map(|roughness| Swatch::new(Material::metal(Vec3::ONE, roughness)));
     assert!(lobe_score(&right, &wrong, 0.7) > SIGNIFICANT);
 }
 
-fn lobes_follow_their_density() {
+fn lobes_follow_their_pdf() {
     let materials = white_materials(0.55)
         .into_iter()
         .chain([("diffuse", Material::diffuse(Vec3::ONE))])
@@ -109,30 +109,29 @@ fn lobes_follow_their_density() {
     }
 }
 
-/// Samples all of a scene's lights from the origin. Nothing casts a shadow, so their densities add up.
+/// Samples all of a scene's lights from the origin. Nothing casts a shadow, so their pdfs add up.
 fn light_score(scene: &Scene, normal: Vec3) -> f64 {
     let packed = Packed::new(scene).unwrap();
     assert!(packed.overrides.has_lights);
     let (globals, origin, normal) = (&packed.globals(&[]), vec3(Vec3::ZERO), vec3(normal));
     let load = |address: u32| {
         let light = call!(globals, load_light(uint(address)));
-        (light, call!(globals, pick_chance(light.trail, origin, normal))[0])
+        (light, call!(globals, light_pmf(light.trail, origin, normal))[0])
     };
     let lights: Vec<_> =
         (0..packed.params.light_count).map(|i| load(packed.params.lights + i * host::LIGHT_ROWS)).collect();
-    let sky_chance = if packed.params.sky.light == 0 { 0.0 } else { load(packed.params.sky.light).1 };
-    let density = |direction: Vec3| {
+    let sky_pmf = if packed.params.sky.light == 0 { 0.0 } else { load(packed.params.sky.light).1 };
+    let pdf = |direction: Vec3| {
         let shapes = scene.objects.iter().map(|object| hit_shape(DVec3::ZERO, direction.as_dvec3(), object.shape));
         let triangles = scene.meshes.iter().map(|mesh| {
             hit_triangle(DVec3::ZERO, direction.as_dvec3(), [0, 1, 2].map(|i| mesh.positions[i].as_dvec3()))
         });
-        let lamps = shapes.chain(triangles).zip(&lights).filter_map(|(distance, (light, chance))| {
-            Some(chance * call!(globals, lamp_density(light, origin, vec3(direction), float(distance? as f32)))[0])
+        let lamps = shapes.chain(triangles).zip(&lights).filter_map(|(distance, (light, pmf))| {
+            Some(pmf * call!(globals, lamp_pdf(light, origin, vec3(direction), float(distance? as f32)))[0])
         });
-        lamps.sum::<f32>()
-            + if sky_chance > 0.0 { sky_chance * call!(globals, sky_density(vec3(direction)))[0] } else { 0.0 }
+        lamps.sum::<f32>() + if sky_pmf > 0.0 { sky_pmf * call!(globals, sky_pdf(vec3(direction)))[0] } else { 0.0 }
     };
-    chi_square(|u| Some(first(call!(globals, sample_lights(origin, normal, vec2(u))).direction)), density)
+    chi_square(|u| Some(first(call!(globals, sample_lights(origin, normal, vec2(u))).direction)), pdf)
 }
 
 fn lamp() -> Material {
@@ -140,7 +139,7 @@ fn lamp() -> Material {
 }
 
 /// The last quad and the last triangle are far enough to be sampled by area.
-fn lamps_follow_their_density() {
+fn lamps_follow_their_pdf() {
     let mut scenes = Vec::new();
     for shape in [
         sphere([1.0, 0.5, 1.0], 1.1),
@@ -168,12 +167,12 @@ fn lamps_follow_their_density() {
 }
 
 /// From outside a lamp, from outside a hollow one, and from inside each. The first two fill 84% of a hemisphere.
-fn large_sphere_lamps_follow_their_density() {
+fn large_sphere_lamps_follow_their_pdf() {
     let toward = DVec3::new(1.0, -2.0, 0.5).normalize();
     for (distance, radius) in [(81.0, 80.0), (81.0, -80.0), (79.0, 80.0), (79.0, -80.0), (1e6 + 1.0, 1e6)] {
         let mut scene = Scene::default();
         scene.add(Shape::Sphere { center: toward * distance, radius }, lamp());
-        assert!(Packed::new(&scene).unwrap().overrides.has_globes);
+        assert!(Packed::new(&scene).unwrap().overrides.has_large_spheres);
         let score = light_score(&scene, Vec3::ZERO);
         assert!(score < SIGNIFICANT, "radius {radius} at {distance}: {score}");
     }
@@ -199,7 +198,7 @@ fn patchy_sky(width: u32, height: u32) -> Sky {
     Sky::Image { image: Arc::new(Image { width, height, pixels }), rotate: 50.0, strength: 1.0 }
 }
 
-fn the_light_picker_follows_its_chances() {
+fn the_light_picker_follows_its_pmf() {
     let mut scene = Scene { sky: patchy_sky(8, 4), ..Default::default() };
     add_random_lamps(&mut scene, 21);
     for normal in [Vec3::ZERO, Vec3::new(0.6, 0.8, 0.0)] {
@@ -208,7 +207,7 @@ fn the_light_picker_follows_its_chances() {
     }
 }
 
-fn the_sky_follows_its_density() {
+fn the_sky_follows_its_pdf() {
     for (width, height) in [(4, 2), (16, 8), (37, 19), (129, 65)] {
         let score = light_score(&Scene { sky: patchy_sky(width, height), ..Default::default() }, Vec3::ZERO);
         assert!(score < SIGNIFICANT, "{width}x{height}: {score}");
@@ -237,7 +236,7 @@ fn a_wide_sky_is_resampled_by_its_radiance() {
         };
         let candidate_pdf = |point: DVec2| {
             let uv = corner + point * base;
-            f64::from(call!(globals, sky_density(vec3(sky_direction(uv))))[0]) * solid_angle(uv)
+            f64::from(call!(globals, sky_pdf(vec3(sky_direction(uv))))[0]) * solid_angle(uv)
         };
         let resampled_pdf = |point: DVec2| {
             let uv = corner + point * base;

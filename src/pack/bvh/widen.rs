@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Item, Tree};
 use crate::kernel::runtime::MAX_LANES;
 
-/// Below this many children along a path, nodes take whole levels, so that no input makes a walk's stack much higher.
+/// Below this many children along a path, nodes take whole levels, so that no input makes a traversal's stack much higher.
 const MOST_FREE_CHILDREN: usize = 128;
 /// Subtrees with fewer siblings than this in the whole tree get a task each.
 const PARALLEL_SUBTREES: usize = 256;

@@ -1,4 +1,4 @@
-//! The links that walks have yet to follow.
+//! The links that traversals have yet to follow.
 
 use std::hint::select_unpredictable;
 
@@ -7,23 +7,23 @@ use bytemuck::Zeroable;
 use crate::cpu::tree::{Link, MAX_STACK};
 use crate::kernel::runtime::*;
 
-/// The walks that take turns.
-pub const WALKS: usize = 128;
+/// The traversals that take turns.
+pub const TRAVERSALS: usize = 128;
 
 /// Every `u16` is a place, which spares the bounds checks.
 const SPACE: usize = 1 << u16::BITS;
-const _: () = assert!(WALKS * (MAX_STACK + 4 * MAX_LANES) <= SPACE);
+const _: () = assert!(TRAVERSALS * (MAX_STACK + 4 * MAX_LANES) <= SPACE);
 
-/// A ray on its way through the forest.
+/// A ray on its way through the BVH.
 #[derive(Clone, Copy)]
-pub struct Walk {
+pub struct Traversal {
     pub next: Link,
     pub ray: u16,
     /// The first free place on its stack.
     pub top: u16,
 }
 
-/// A stack for each walk, with [`Link::END`] at its foot.
+/// A stack for each traversal, with [`Link::END`] at its foot.
 #[derive(Zeroable)]
 pub struct Stacks {
     links: [u32; SPACE + MAX_LANES],
@@ -32,19 +32,19 @@ pub struct Stacks {
 }
 
 impl Stacks {
-    /// A walk that has just taken the last link off the stack with this number.
+    /// A traversal that has just taken the last link off the stack with this number.
     #[inline(always)]
-    pub fn ended_walk(&mut self, number: usize, stack_size: usize) -> Walk {
+    pub fn ended_traversal(&mut self, number: usize, stack_size: usize) -> Traversal {
         // An odd number of cache lines, so that the stacks fall in different sets.
         let top = number * (((stack_size + 1).div_ceil(16) + 1) | 1) * 16;
         self.links[top] = Link::END.0;
-        Walk { next: Link::END, ray: 0, top: top as u16 }
+        Traversal { next: Link::END, ray: 0, top: top as u16 }
     }
 
     #[inline(always)]
-    pub fn pop(&self, walk: Walk) -> Walk {
-        let top = walk.top.wrapping_sub(1);
-        Walk { next: Link(self.links[usize::from(top)]), ray: walk.ray, top }
+    pub fn pop(&self, traversal: Traversal) -> Traversal {
+        let top = traversal.top.wrapping_sub(1);
+        Traversal { next: Link(self.links[usize::from(top)]), ray: traversal.ray, top }
     }
 
     /// Returns the new top, as the other pushes do.
@@ -63,12 +63,12 @@ impl Stacks {
     /// Goes on with the link of the lowest key and pushes the others, or pops one if there is none. A link's key has its
     /// lane in its low bits, or is all ones if the link is not to be followed.
     #[inline(always)]
-    pub fn take_nearest<S: Simd>(&mut self, walk: Walk, links: &[u32], keys: S::u32s) -> Walk {
-        let (nearest, popped) = (keys.reduce_min(), self.pop(walk));
+    pub fn take_nearest<S: Simd>(&mut self, traversal: Traversal, links: &[u32], keys: S::u32s) -> Traversal {
+        let (nearest, popped) = (keys.reduce_min(), self.pop(traversal));
         let others = keys.bitcast::<S::i32s>().simd_gt(nearest as i32);
-        let top = self.push::<S>(walk.top, others, S::u32s::from_slice(keys.token(), links), keys);
+        let top = self.push::<S>(traversal.top, others, S::u32s::from_slice(keys.token(), links), keys);
         let next = select_unpredictable(nearest == u32::MAX, popped.next.0, links[nearest as usize % S::u32s::LEN]);
-        Walk { next: Link(next), ray: walk.ray, top: top.wrapping_sub(u16::from(nearest == u32::MAX)) }
+        Traversal { next: Link(next), ray: traversal.ray, top: top.wrapping_sub(u16::from(nearest == u32::MAX)) }
     }
 
     /// Takes the boxes that start beyond a distance off a stack.
