@@ -3,7 +3,9 @@
 
 use std::collections::HashMap;
 
-use naga::{BinaryOperator, Block, Expression, Function, Handle, Literal, Module, ScalarKind, Span, Statement, Type, TypeInner};
+use naga::{
+    BinaryOperator, Block, Expression, Function, Handle, Literal, Module, ScalarKind, Span, Statement, Type, TypeInner,
+};
 
 use crate::expression::{Expressions, Place};
 use crate::layout::{self, Leaf, lane_type, name};
@@ -137,7 +139,8 @@ impl Translator<'_> {
                 // A struct that was loaded just now needs no copy, unless the callee can change it.
                 let writes = arguments.iter().any(|argument| expressions.ty(*argument).pointer_space().is_some());
                 let is_fresh = |argument| {
-                    !writes && matches!(earlier.last(), Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
+                    !writes
+                        && matches!(earlier.last(), Some(Statement::Emit(range)) if range.clone().any(|e| e == argument))
                 };
                 let argument = |it| match self.sizes.contains_key(function) {
                     true => expressions.argument(it, is_fresh(it)),
@@ -165,7 +168,13 @@ impl Translator<'_> {
         Ok(format!("{{ let new = {value}; {}}}", blends.collect::<String>()))
     }
 
-    fn branch(&mut self, condition: Handle<Expression>, accept: &Block, reject: &Block, earlier: &[Statement]) -> Result<String, String> {
+    fn branch(
+        &mut self,
+        condition: Handle<Expression>,
+        accept: &Block,
+        reject: &Block,
+        earlier: &[Statement],
+    ) -> Result<String, String> {
         if let Some(condition) = self.expressions.shared(condition) {
             return Ok(format!(
                 "if {condition} {{ {} }} else {{ {} }}",
@@ -205,7 +214,9 @@ impl Translator<'_> {
                 let Statement::If { condition, reject, .. } = &earlier[place] else { return None };
                 let [Statement::Store { pointer, value }] = reject[..] else { return None };
                 let is_and = pointer == local && all[value] == Expression::Literal(Literal::Bool(false));
-                is_and.then(|| self.expressions.shared(*condition).or_else(|| self.precondition(*condition, &earlier[..place])))?
+                is_and.then(|| {
+                    self.expressions.shared(*condition).or_else(|| self.precondition(*condition, &earlier[..place]))
+                })?
             }
             _ => None,
         }

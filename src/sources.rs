@@ -49,9 +49,9 @@ impl Sources {
         (loaded, Self { stamps, countdown: 0 })
     }
 
-    /// Runs `load`, and fails if the scene names one of the files that are about to be written.
+    /// Runs `load`, and fails if the scene names one of the files that are about to be written, even a new one.
     pub fn load_apart_from<T: Send>(outputs: &[PathBuf], load: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        if !outputs.iter().any(|output| file::would_replace(output)) {
+        if outputs.iter().all(|output| file::is_stream(output)) {
             return load();
         }
         let (loaded, sources) = Self::record(load);

@@ -40,7 +40,7 @@ pub struct Batch {
     pub frame_rate: u16,
     /// The share of the images to render.
     pub part: Part,
-    /// Leaves out the images whose files are there already, unless they are empty, inputs or of other cameras.
+    /// Leaves out the images whose files are there already, unless they are cut short, inputs or of other cameras.
     pub skip_existing: bool,
     /// How each image is rendered.
     pub job: Job,
@@ -175,8 +175,9 @@ impl<'a> Plan<'a> {
     }
 
     fn is_finished(&self, scene: &Path, view: u32) -> bool {
-        let is_whole = |file: &PathBuf| !self.is_animated || animation::frame_count(file) == Some(self.view_count);
-        self.files(scene, view).iter().all(|file| file::has_contents(file) && is_whole(file))
+        let has_all_frames =
+            |file: &PathBuf| !self.is_animated || animation::frame_count(file) == Some(self.view_count);
+        self.files(scene, view).iter().all(|file| file::is_whole_image(file) && has_all_frames(file))
     }
 
     fn cameras_path(&self, scene: &Path) -> Option<PathBuf> {

@@ -130,7 +130,7 @@ impl<'a> Pipeline<'a> {
             if let Some(animation) = &mut animation {
                 path = animation.add_frame(&job.key(&renderer, &name)?);
                 file::create_folder_of(&path)?;
-                if file::has_contents(&path) {
+                if file::is_whole_image(&path) {
                     continue;
                 }
             }

@@ -31,6 +31,9 @@ pub struct Judgement {
 
 /// Other work on a machine only ever adds time, so the fast end of a run varies far less than its median.
 const UNDISTURBED: f64 = 0.1;
+/// A frame's rays may differ by this share, which explains no slowdown, and by this many standard deviations more.
+const RAY_TOLERANCE: f64 = 0.01;
+const RAY_DEVIATIONS: f64 = 5.0;
 
 impl Gate {
     /// Judges a measurement that was taken on `machine`. It is an error if the baseline has no such scene and backend.
@@ -81,10 +84,17 @@ fn mismatches(old: &Measurement, now: &Measurement) -> Vec<String> {
         mismatch("integrator", &old.integrator, &now.integrator),
         mismatch("device", driver(old), driver(now)),
         mismatch("tuning", &old.tuning, &now.tuning),
-        // The count is the same in every run, so it shows an edit to a scene that kept its name.
-        mismatch("scene, or traced it another way", rays(old), rays(now)),
+        // The count shows an edit to a scene that kept its name.
+        mismatch("scene, or traced it another way", rays(old), rays(now)).filter(|_| !has_like_rays(old, now)),
     ];
     found.into_iter().flatten().collect()
+}
+
+/// Other samples move the count by about the same share as one path's rays vary, over the root of the number of paths.
+fn has_like_rays(old: &Measurement, now: &Measurement) -> bool {
+    let paths = f64::from(now.width) * f64::from(now.height) * f64::from(now.samples);
+    let (old, now) = (old.rays_per_frame, now.rays_per_frame);
+    old.abs_diff(now) as f64 <= (RAY_TOLERANCE + RAY_DEVIATIONS / paths.sqrt()) * old.min(now) as f64
 }
 
 fn mismatch<T: PartialEq + std::fmt::Display>(what: &str, old: T, now: T) -> Option<String> {

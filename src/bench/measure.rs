@@ -9,7 +9,7 @@ use super::check;
 use crate::compare::Verdict;
 use crate::image::Image;
 use crate::scene::Scene;
-use crate::{Device, Renderer, Result};
+use crate::{Device, Film, Renderer, Result};
 
 /// How many frames to render.
 #[derive(Clone, Copy, Debug, Default)]
@@ -85,6 +85,9 @@ pub struct Measurement {
     pub check: Verdict,
     /// Why `check` is [`Verdict::Different`].
     pub faults: Vec<String>,
+    /// Why the frames are black or empty, if they are. It is not stored.
+    #[serde(skip)]
+    pub blank: Option<String>,
 }
 
 impl Measurement {
@@ -93,10 +96,10 @@ impl Measurement {
         let (settings, info) = (&scene.settings, device.info());
         let mut renderer = Renderer::new(device, scene)?;
         renderer.check_memory()?;
-        let frame = |renderer: &mut Renderer| -> Result<(Image, u64)> {
+        let frame = |renderer: &mut Renderer| -> Result<(Image, Film)> {
             let mut film = renderer.film();
             renderer.advance(&mut film, settings.samples, |_| ControlFlow::Continue(()))?;
-            Ok((film.image(), film.rays()))
+            Ok((film.image(), film))
         };
 
         let mut warmup = Quota::new(plan.warmup, 1, 0.25);
@@ -106,17 +109,22 @@ impl Measurement {
 
         let before = renderer.timings();
         let mut timed = Quota::new(plan.frames.map(|frames| frames.max(1)), 5, 3.0);
-        let (first, rays_per_frame) = timed.time(|| frame(&mut renderer))?;
-        let mut faults = Vec::new();
+        let (first, mut film) = timed.time(|| frame(&mut renderer))?;
+        let (rays_per_frame, mut faults) = (film.rays(), Vec::new());
         while timed.done() < 1.0 {
             progress(timed.done());
-            let (image, _) = timed.time(|| frame(&mut renderer))?;
+            let image;
+            (image, film) = timed.time(|| {
+                drop(film);
+                frame(&mut renderer)
+            })?;
             if image != first && faults.is_empty() {
                 faults.push(format!("frame {} differs from the first", timed.frame_ms.len()));
             }
         }
         let after = renderer.timings();
-        drop(renderer);
+        let blank = renderer.why_blank(&film, false)?;
+        drop((renderer, film));
 
         let checked = check::against_cpu(scene, &first)?;
         faults.extend(checked.reasons.iter().map(|reason| format!("in a grid of windows from the CPU, {reason}")));
@@ -154,6 +162,7 @@ impl Measurement {
             frame_ms,
             check: if faults.is_empty() { checked.verdict } else { Verdict::Different },
             faults,
+            blank,
         })
     }
 

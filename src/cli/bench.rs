@@ -136,10 +136,13 @@ fn measure_all(
             let start = Instant::now();
             let scene = overrides.load_apart_from(outputs, path)?;
             let (name, load_time) = (path.display().to_string(), start.elapsed());
-            for device in &devices {
+            for (turn, device) in devices.iter().enumerate() {
                 for attempt in 1..=ATTEMPTS {
                     let progress = console::progress_bar(format!("{name} on {}", device.info().backend));
                     let mut result = Measurement::take(&name, &scene, device, plan, progress)?;
+                    if turn == 0 && attempt == 1 {
+                        overrides.strictness.warn_of_blank(path, result.blank.as_deref())?;
+                    }
                     result.load_ms = 1e3 * load_time.as_secs_f64();
                     result.tuning = args.device.tuning(device);
                     let judgement = gate.map(|gate| gate.judge(&result, &machine)).transpose()?;

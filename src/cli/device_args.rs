@@ -74,7 +74,7 @@ impl DeviceArgs {
             flags::forbid(&["adapter", "workgroup_size", "step_budget", "queue_depth", "shadow_rays"], "on the CPU")?;
         }
         if !may_use(Backend::Vulkan) {
-            flags::forbid(&["arithmetic", "kernel_cache"], "without Vulkan")?;
+            flags::forbid(&["arithmetic", "kernel_cache", "no_kernel_cache"], "without Vulkan")?;
         }
         if !may_use(Backend::Cpu) {
             flags::forbid(&["instruction_set"], "on a GPU")?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gpurt::file::Inputs;
 use gpurt::image::Format;
-use gpurt::job::Merged;
+use gpurt::job::{self, Merged};
 use gpurt::{Denoiser, Result, file};
 
 use super::output_args::OutputArgs;
@@ -54,12 +54,17 @@ pub fn run(args: &Args) -> Result<Status> {
         return refuse(&format!("{} is both a part and the output", output.display()));
     }
     args.output.check(&[])?;
-    args.output.check_look(args.strictness)?;
+    args.strictness.check_look(args.output.format()?)?;
     let merged = if args.unfinished { Merged::read_unfinished(&args.parts) } else { Merged::read(&args.parts) }?;
-    Inputs::from_iter(&args.parts).check_apart_from(&args.output.check(&merged.passes())?)?;
-    args.strictness.warn(merged.warnings())?;
+    let files = args.output.check(&merged.passes())?;
+    Inputs::from_iter(&args.parts).check_apart_from(&files)?;
+    files.iter().try_for_each(|file| job::check_holds_no_work(file))?;
+    let (look, mut warnings) = (args.look.apply(merged.look()), merged.warnings().to_vec());
+    if merged.is_black(&look, !args.output.format()?.holds_radiance()) {
+        warnings.push(format!("{}: the picture is black", output.display()));
+    }
+    args.strictness.warn(&warnings)?;
     let denoiser = (args.denoise || merged.wants_denoising() && !args.no_denoise).then(Denoiser::load).transpose()?;
-    let look = args.look.apply(merged.look());
     let frame = merged.develop(denoiser.as_ref(), &look)?;
     let progress = if args.unfinished { format!(" at {:.1} spp", merged.mean_samples()) } else { String::new() };
     drop(merged);

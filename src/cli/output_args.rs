@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use gpurt::image::{Format, Look};
 use gpurt::{Frame, Pass, Result, file};
 
-use super::strict::StrictArgs;
-use super::{console, flags, refuse};
+use super::{console, refuse};
 
 #[derive(clap::Args)]
 pub struct OutputArgs {
@@ -47,17 +46,6 @@ impl OutputArgs {
             (true, _) => refuse("--plain is for PPM files"),
             _ => Ok(format),
         }
-    }
-
-    /// Warns of the flags that shape only 8-bit values, if the format holds radiance.
-    ///
-    /// They are no error, since scripts give one look to every format.
-    pub fn check_look(&self, strictness: StrictArgs) -> Result<()> {
-        if !self.format()?.holds_radiance() {
-            return Ok(());
-        }
-        let unused = flags::forbid(&["tonemap", "encoding"], "on an EXR, PFM or HDR file, which holds radiance");
-        unused.or_else(|problem| strictness.warn(&[problem.to_string()]))
     }
 
     /// Fails now if a finished image and its passes would have nowhere to go. Returns their files.

@@ -1,5 +1,8 @@
 //! `--strict`
 
+use std::path::Path;
+
+use gpurt::image::Format;
 use gpurt::{Error, Result};
 
 use super::{Status, console, flags, refuse};
@@ -20,6 +23,22 @@ impl StrictArgs {
     /// As [`Self::check`], and shows the warnings that are no error.
     pub fn warn(self, warnings: &[String]) -> Result<()> {
         self.check(warnings).map(|()| warnings.iter().for_each(console::warning))
+    }
+
+    /// Warns if there is a reason why a scene's picture is black or empty.
+    pub fn warn_of_blank(self, scene: &Path, reason: Option<&str>) -> Result<()> {
+        self.warn(reason.map(|reason| format!("{}: {reason}", scene.display())).as_slice())
+    }
+
+    /// Warns of the flags that shape only 8-bit values, if the format holds radiance.
+    ///
+    /// They are no error, since scripts give one look to every format.
+    pub fn check_look(self, format: Format) -> Result<()> {
+        if !format.holds_radiance() {
+            return Ok(());
+        }
+        let unused = flags::forbid(&["tonemap", "encoding"], "on an EXR, PFM or HDR file, which holds radiance");
+        unused.or_else(|problem| self.warn(&[problem.to_string()]))
     }
 }
 

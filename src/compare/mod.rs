@@ -5,6 +5,7 @@ mod contents;
 mod evidence;
 mod faults;
 mod layer;
+mod lines;
 mod measure;
 mod noise;
 mod origin;

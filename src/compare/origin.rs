@@ -17,6 +17,7 @@ pub(super) struct Origin {
     pub samples: Option<u32>,
     /// The level at which its tiles stopped, with fewer samples.
     pub noise: Option<f32>,
+    pub denoise: Option<bool>,
 }
 
 impl Origin {
@@ -55,6 +56,8 @@ impl Origin {
             release.map(|_| "is from another release".into()),
             differing(&self.seed, &other.seed).map(|(own, other)| format!("has seed {own}, not {other}")),
             differing(&self.samples, &other.samples).map(|(own, other)| format!("has {own} samples, not {other}")),
+            self.noise.filter(|_| self.noise != other.noise).map(|level| format!("stopped at a noise of {level}")),
+            (self.denoise == Some(true) && other.denoise != Some(true)).then(|| "is denoised".into()),
         ];
         Some(Vec::from_iter(points.into_iter().flatten()).join(", and ")).filter(|words| !words.is_empty())
     }

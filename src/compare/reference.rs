@@ -22,10 +22,9 @@ pub struct Render<'a> {
 }
 
 impl Render<'_> {
-    /// The bytes of a reference. An EXR or a PNG records what its noise depends on.
-    pub fn encode(&mut self, format: Format) -> Result<Vec<u8>> {
-        let mut frame = self.renderer.develop(self.film, &[], None)?;
-        frame.record.insert("kernel".into(), self.origin().kernel.into());
+    /// The bytes of a reference. An EXR or a PNG records what its noise depends on, and an EXR holds the passes.
+    pub fn encode(&mut self, format: Format, passes: &[Pass]) -> Result<Vec<u8>> {
+        let frame = self.renderer.develop(self.film, passes, None)?;
         let bytes = frame.encode(format, &self.renderer.settings().look)?;
         match format {
             Format::Png => self.origin().add_to_png(&bytes).map_err(|cause| Error::Invalid(cause.to_string())),
@@ -48,17 +47,14 @@ impl Render<'_> {
         let mut judge = Judge { reference, limits, may_have_other_noise: cause.is_some(), progress };
 
         let mut found = judge.layer(self, &reference.picture, None)?;
-        let mut unknown = Vec::new();
-        for layer in &reference.passes {
-            match layer.pass() {
-                Some(pass) => found.absorb(&layer.name, judge.layer(self, layer, Some(pass))?),
-                None => unknown.push(layer.name.clone()),
-            }
+        for layer in reference.passes.iter().filter(|layer| layer.pass().is_some()) {
+            found.absorb(&layer.name, judge.layer(self, layer, layer.pass())?);
         }
         if let Some(cause) = cause.filter(|_| found.comparison.statistical) {
             let method = "so it was tested statistically, against the render's own noise";
             found.comparison.notes.push(format!("the reference {cause}, {method}"));
         }
+        let unknown = reference.other_layers();
         let mismatches =
             other_frame_count([reference.frame_count(), 1]).into_iter().chain(only_in("reference", &unknown));
         Ok(found.conclude(mismatches.collect()))
@@ -67,10 +63,11 @@ impl Render<'_> {
     fn origin(&self) -> Origin {
         Origin {
             version: Some(env!("CARGO_PKG_VERSION").into()),
-            kernel: Some(self.renderer.fingerprint().kernel),
+            kernel: Some(Renderer::kernel_hash()),
             seed: Some(self.renderer.settings().seed),
             samples: Some(self.film.samples()),
             noise: None,
+            denoise: None,
         }
     }
 }

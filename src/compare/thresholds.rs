@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::layer::Meaning;
 use super::measure::{around, describe_shift, index};
-use super::tiles::Tiles;
-use super::{Faults, scale};
+use super::tiles::{SIDE, Tiles};
+use super::{Faults, lines, scale};
 use crate::image::Image;
 
 /// How far two images may differ and still be equivalent. Shares run from 0 to 1.
@@ -40,7 +40,8 @@ impl Thresholds {
     pub(super) fn faults(&self, reference: &Image, candidate: &Image, meaning: Meaning) -> Faults {
         let (distances, tolerance) = (scale::distances(reference, candidate, meaning), self.tolerance);
         let is_outlier = |index: &usize| distances[*index] > tolerance;
-        let is_far = |(x, y)| distances[index(reference, x, y)] > tolerance.max(1).saturating_mul(FAR);
+        let far = Vec::from_iter(distances.iter().map(|&distance| distance > tolerance.max(1).saturating_mul(FAR)));
+        let is_far = |(x, y)| far[index(reference, x, y)];
         let in_patch = |x, y| is_far((x, y)) && around(reference, x, y, 1).filter(|&near| is_far(near)).count() > 1;
         // Outliers in x, those of them that are in patches in y, and pixels in z.
         let tiles = Tiles::new(reference, |x, y| {
@@ -71,6 +72,10 @@ impl Thresholds {
             };
             let pixels = failing().flat_map(|(tile, _)| tile.indices(reference));
             faults.add(format!("in {tile}, {finding}"), pixels.filter(is_outlier));
+        }
+        // Limits that let a solid line pass let a dotted one pass too.
+        if faults.is_empty() && self.max_tile_outliers < f64::from(PATCH_WEIGHT) / f64::from(SIDE) {
+            lines::add(&mut faults, reference, &far);
         }
         faults
     }

@@ -203,7 +203,8 @@ fn escape<S: Simd>(
 
 #[inline(always)]
 fn is_path_tracing(globals: &Globals) -> bool {
-    let is_survey = globals.overrides.has_single_sided & (globals.params[offset_of!(host::Params, survey_layer) / 4] != 0);
+    let is_survey =
+        globals.overrides.has_single_sided & (globals.params[offset_of!(host::Params, survey_layer) / 4] != 0);
     !is_survey && globals.overrides.integrator == host::INTEGRATOR_PATH
 }
 

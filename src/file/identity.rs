@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use super::{cannot_write, check_writable, follow_links, is_stream};
+use super::{check_writable, follow_links, is_stream};
 use crate::{Error, Result};
 
 /// What all the paths to one file have in common, through symbolic and hard links.
@@ -33,11 +34,15 @@ impl Identity {
         }
     }
 
-    /// For a file that has yet to be written, in a folder that exists.
-    fn of_new(path: &Path) -> std::io::Result<Self> {
-        let target = follow_links(path)?;
-        let folder = target.parent().unwrap_or(&target).canonicalize()?;
-        Ok(Self::Canonical(folder.join(target.file_name().unwrap_or_default())))
+    /// As [`Self::of`], but a file that is missing is known by the place where it would be.
+    fn of_place(path: &Path) -> Option<Self> {
+        let path = without_missing_folders(path);
+        if !fs::metadata(&path).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            return Self::of(&path);
+        }
+        let target = follow_links(&path).ok()?;
+        let below = |folder: &Path| Some(folder.canonicalize().ok()?.join(target.strip_prefix(folder).ok()?));
+        target.ancestors().skip(1).find_map(below).map(Self::Canonical)
     }
 }
 
@@ -67,8 +72,7 @@ pub fn check_outputs(outputs: &[PathBuf]) -> Result<()> {
     let mut seen = HashMap::new();
     for output in outputs.iter().filter(|output| !is_stream(output)) {
         check_writable(output)?;
-        let identity = Identity::of(output).map_or_else(|| Identity::of_new(output), Ok);
-        if let Some(other) = seen.insert(identity.map_err(cannot_write(output))?, output) {
+        if let Some(other) = Identity::of_place(output).and_then(|identity| seen.insert(identity, output)) {
             let (other, output) = (other.display(), output.display());
             return Err(Error::Invalid(format!("{other} and {output} are one file, so they cannot both be outputs")));
         }
@@ -76,22 +80,28 @@ pub fn check_outputs(outputs: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// Files that must not be replaced. Collect it from their paths.
+/// Files that must not be replaced, nor made if they are missing. Collect it from their paths.
 #[derive(Debug, Default)]
 pub struct Inputs(HashMap<Identity, PathBuf>);
 
 impl<P: AsRef<Path>> FromIterator<P> for Inputs {
     fn from_iter<I: IntoIterator<Item = P>>(paths: I) -> Self {
-        Self(paths.into_iter().filter_map(|path| Some((Identity::of(path.as_ref())?, path.as_ref().into()))).collect())
+        Self(
+            paths
+                .into_iter()
+                .filter_map(|path| Some((Identity::of_place(path.as_ref())?, path.as_ref().into())))
+                .collect(),
+        )
     }
 }
 
 impl Inputs {
     /// Fails if one of `outputs` is one of these files, by any name.
     pub fn check_apart_from(&self, outputs: &[PathBuf]) -> Result<()> {
-        let clash = outputs.iter().find_map(|output| Some((output, self.0.get(&Identity::of(output)?)?)));
+        let clash = outputs.iter().find_map(|output| Some((output, self.0.get(&Identity::of_place(output)?)?)));
         let Some((output, input)) = clash else { return Ok(()) };
         let alias = if input == output { String::new() } else { format!(" (as {})", input.display()) };
-        Err(Error::Invalid(format!("{} is an input{alias}, so it cannot be the output", output.display())))
+        let state = if would_replace(output) { "" } else { " that is missing" };
+        Err(Error::Invalid(format!("{} is an input{alias}{state}, so it cannot be the output", output.display())))
     }
 }

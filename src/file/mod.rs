@@ -1,6 +1,7 @@
 //! Writes files whole or not at all, and never over an input.
 
 mod identity;
+mod whole;
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
@@ -10,6 +11,7 @@ use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::identity::{Inputs, check_outputs, is_same, would_replace};
+pub use self::whole::is_whole_image;
 use crate::{Error, Result};
 
 const DRAFT_PREFIX: &str = "draft-";

@@ -216,6 +216,15 @@ impl Job {
     }
 }
 
+/// Fails if `output` is a part or a checkpoint, whose work a picture in its place would lose.
+pub fn check_holds_no_work(output: &Path) -> Result<()> {
+    if Stored::is_at(output) {
+        let name = output.display();
+        return Err(Error::Invalid(format!("{name} is a part or a checkpoint; choose another output, or delete it")));
+    }
+    Ok(())
+}
+
 fn announce_fallback(why: &str, fallback: &Device, listener: Listener) {
     _ = listener(Event::Warning(&format!("{why}; carrying on with the {} backend", fallback.info().backend)));
 }

@@ -94,9 +94,10 @@ impl Rendered {
         write: &dyn Fn(&Frame, &Look) -> Result<()>,
     ) -> Result<Summary> {
         let (start, Negative { recipe, film, passes, .. }) = (Instant::now(), &self.negative);
+        let kernel = Some(Renderer::kernel_hash());
         let frame = match denoiser {
             None if recipe.denoise => Err(Error::Invalid("the job asked for denoising, and has no denoiser".into())),
-            _ => recipe.develop(film, passes, denoiser.filter(|_| recipe.denoise), &recipe.look),
+            _ => recipe.develop(film, passes, denoiser.filter(|_| recipe.denoise), &recipe.look, kernel),
         };
         self.summary.develop_time += start.elapsed();
         self.conclude(|negative| write(&frame?, &negative.recipe.look))

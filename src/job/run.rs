@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::checkpoint::Checkpoint;
 use super::{Event, Job, Listener, Rendered, Summary, announce_fallback};
+use crate::film::Part;
 use crate::image::Format;
 use crate::negative::Negative;
 use crate::renderer::{Progress, Renderer, Stop};
@@ -70,18 +71,25 @@ impl<'a> Run<'a> {
     }
 
     fn trace(&mut self, guides: bool) -> Result<()> {
+        // A part is judged by its camera alone, which needs no samples.
+        let is_part = self.negative.film.part() != Part::WHOLE;
+        if is_part && self.warn_if_blank()?.is_break() {
+            return Err(Error::Interrupted);
+        }
         while self.trace_until_due()? {
             self.save();
         }
         self.traced = Instant::now();
         let Negative { film, recipe, passes, .. } = &mut self.negative;
         *passes = self.renderer.passes(film, recipe, guides, &|| (self.listener)(Event::Progress(1.0)))?;
+        if is_part { Ok(()) } else { self.warn_if_blank().map(drop) }
+    }
+
+    fn warn_if_blank(&mut self) -> Result<ControlFlow<()>> {
         let has_8_bits = self.output.is_some_and(|path| Format::from_path(path).is_ok_and(|it| !it.holds_radiance()));
-        if let Some(reason) = self.renderer.why_blank(film, has_8_bits)? {
-            let name = self.output.map(|path| format!("{}: ", path.display())).unwrap_or_default();
-            _ = (self.listener)(Event::Warning(&(name + &reason)));
-        }
-        Ok(())
+        let name = self.output.map(|path| format!("{}: ", path.display())).unwrap_or_default();
+        let reason = self.renderer.why_blank(&self.negative.film, has_8_bits)?;
+        Ok(reason.map_or(ControlFlow::Continue(()), |reason| (self.listener)(Event::Warning(&(name + &reason)))))
     }
 
     /// Returns whether it stopped for a checkpoint.

@@ -18,7 +18,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::channels::Channel;
 use super::{Fingerprint, Identity, Layer, Negative, Recipe};
-use crate::file::Draft;
+use crate::file::{self, Draft};
 use crate::film::Part;
 use crate::pass::Pass;
 use crate::scene::Settings;
@@ -155,6 +155,12 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// Whether the file says that it is a negative, even if it is damaged or of a later format.
+    pub fn is_at(path: &Path) -> bool {
+        let is_marked = |header: &Header| header.own_attributes.other.contains_key(FORMAT_ATTRIBUTE.as_bytes());
+        file::would_replace(path) && open(path).is_ok_and(|(reader, _)| reader.headers().iter().any(is_marked))
+    }
+
     pub fn open(path: &Path) -> Result<Self> {
         let (reader, _) = open(path)?;
         let attribute = |name: &str| reader.headers().first()?.own_attributes.other.get(name.as_bytes());

@@ -90,13 +90,18 @@ impl Merged {
         self.negative.recipe.denoise
     }
 
+    /// Whether a file with this look would be all black. One of 8 bits loses the faintest light.
+    pub fn is_black(&self, look: &Look, has_8_bits: bool) -> bool {
+        self.negative.film.is_black(look, has_8_bits)
+    }
+
     /// The image with its passes, which is to be written with `look`.
     pub fn develop(&self, denoiser: Option<&Denoiser>, look: &Look) -> Result<Frame> {
-        let Negative { recipe, film, passes, .. } = &self.negative;
+        let Negative { recipe, film, passes, fingerprint, .. } = &self.negative;
         if denoiser.is_some() && passes.is_empty() {
             return Err(Error::Invalid("a checkpoint lacks the denoiser's guides, so it cannot be denoised".into()));
         }
-        recipe.develop(film, passes, denoiser, look)
+        recipe.develop(film, passes, denoiser, look, fingerprint.as_ref().map(|it| it.kernel.clone()))
     }
 }
 
@@ -123,6 +128,7 @@ impl Negative {
     }
 
     fn paste(&mut self, part: &Self) {
+        self.fingerprint.clone_from(&part.fingerprint);
         let film = &mut self.film;
         part.film.places().zip(&part.film.pixels).for_each(|(place, &pixel)| film.pixels[place] = pixel);
         for (&layer, values) in &part.passes {

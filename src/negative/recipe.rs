@@ -150,7 +150,16 @@ impl Recipe {
     }
 
     /// The frame of a whole film, which is to be written with `look`. A denoiser needs its guides among the passes.
-    pub fn develop(&self, film: &Film, passes: &Passes, denoiser: Option<&Denoiser>, look: &Look) -> Result<Frame> {
+    ///
+    /// `kernel` is the hash of the code that sampled the film.
+    pub fn develop(
+        &self,
+        film: &Film,
+        passes: &Passes,
+        denoiser: Option<&Denoiser>,
+        look: &Look,
+        kernel: Option<String>,
+    ) -> Result<Frame> {
         let Region { width, height, .. } = film.region();
         let image_of = |layer: Layer| Image { width, height, pixels: passes[&layer].clone() };
         let mut image = film.image();
@@ -164,6 +173,9 @@ impl Recipe {
         record.insert("samples".into(), film.most_samples().into());
         record.insert("exposure".into(), as_typed(look.exposure));
         record.insert("denoise".into(), denoiser.is_some().into());
+        // With the hash, the record vouches for each pixel's samples, which it cannot if some have fewer than it says.
+        let is_even = film.paths() == u64::from(film.most_samples()) * film.pixels.len() as u64;
+        record.extend(kernel.filter(|_| is_even).map(|kernel| ("kernel".into(), kernel.into())));
         let passes = self.passes.iter().map(|&pass| (pass, image_of(Layer::Pass(pass)))).collect();
         Ok(Frame { image, passes, record })
     }

@@ -5,6 +5,7 @@ use glam::Vec3;
 use super::Renderer;
 use crate::Result;
 use crate::film::{Film, Part, Region, mean};
+use crate::image::Look;
 use crate::scene::{Camera, Integrator, Projection, Scene, Visible};
 
 /// What the reasons need to know of a scene.
@@ -25,25 +26,33 @@ impl Contents {
     }
 }
 
+impl Film {
+    fn colors(&self) -> impl Iterator<Item = Vec3> {
+        self.pixels.iter().map(|pixel| Vec3::from_slice(&mean(pixel)))
+    }
+
+    pub(crate) fn is_black(&self, look: &Look, has_8_bits: bool) -> bool {
+        let levels = look.levels();
+        self.colors().all(|color| if has_8_bits { levels(color) == [0; 3] } else { color == Vec3::ZERO })
+    }
+}
+
 impl Renderer {
-    /// Why a film shows none of the scene's surfaces, or is black. `None` if neither is so, if the film is only a piece
-    /// of the image, or if the cause is that [`Scene::is_dark`].
+    /// Why a film shows none of the scene's surfaces, or is black. `None` if neither is so, if the film is only a
+    /// window of the image, or if the cause is that [`Scene::is_dark`]. A part may be black while the others are not.
     ///
     /// For a file of 8 bits, light that is too faint to reach its first level counts as black too.
     pub fn why_blank(&mut self, film: &Film, has_8_bits: bool) -> Result<Option<String>> {
-        if (film.region(), film.part()) != (Region::whole(&self.settings), Part::WHOLE) {
+        if film.region() != Region::whole(&self.settings) {
             return Ok(None);
         }
         if self.contents.has_surfaces && !self.sees_a_surface()? {
             return Ok(Some(format!("the picture is empty: {}", self.why_empty())));
         }
-        let levels = self.settings.look.levels();
-        let colors = || film.pixels.iter().map(|pixel| Vec3::from_slice(&mean(pixel)));
-        let shows = |color: Vec3| if has_8_bits { levels(color) != [0; 3] } else { color != Vec3::ZERO };
-        if self.contents.is_dark || colors().any(shows) {
+        if self.contents.is_dark || film.part() != Part::WHOLE || !film.is_black(&self.settings.look, has_8_bits) {
             return Ok(None);
         }
-        let brightest = colors().fold(Vec3::ZERO, Vec3::max).max_element();
+        let brightest = film.colors().fold(Vec3::ZERO, Vec3::max).max_element();
         Ok(Some(format!("the picture is black: {}", self.why_black(brightest))))
     }
 

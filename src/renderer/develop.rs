@@ -26,7 +26,7 @@ impl Renderer {
         let (stop, denoise) = (film.noise.map(Stop::Noise).unwrap_or_default(), denoiser.is_some());
         let recipe = self.recipe(None, film.region(), stop, passes, denoise)?;
         let passes = self.passes(film, &recipe, denoise, &|| ControlFlow::Continue(()))?;
-        recipe.develop(film, &passes, denoiser, &recipe.look)
+        recipe.develop(film, &passes, denoiser, &recipe.look, Some(Self::kernel_hash()))
     }
 
     /// An opaque image of a pass. Albedo and normal follow the rays of the image's first `samples`, up to 64.

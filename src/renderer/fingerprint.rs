@@ -12,15 +12,17 @@ const HOST_REVISION: u64 = 2;
 impl Renderer {
     /// It hashes all that the shaders read, so paths, file times, comments and the device have no say.
     pub(crate) fn fingerprint(&self) -> Fingerprint {
-        let heap = self.heap_hash();
+        let scene = xxh3_64_with_seed(bytemuck::bytes_of(&self.packed.params), self.heap_hash());
+        Fingerprint { scene: format!("{scene:016x}"), kernel: Self::kernel_hash() }
+    }
+
+    /// Stands for this build's sampling code.
+    pub(crate) fn kernel_hash() -> String {
         let mut shaders = Xxh3Default::new();
         shaders.update(&HOST_REVISION.to_le_bytes());
         // Comments and the line ends of a checkout change no image.
         WGSL.lines().filter_map(|line| line.split("//").next()).for_each(|code| shaders.update(code.trim().as_bytes()));
-        Fingerprint {
-            scene: format!("{:016x}", xxh3_64_with_seed(bytemuck::bytes_of(&self.packed.params), heap)),
-            kernel: format!("{:016x}", shaders.digest()),
-        }
+        format!("{:016x}", shaders.digest())
     }
 
     pub(super) fn heap_hash(&self) -> u64 {

@@ -87,14 +87,14 @@ fn a_bad_model_spares_the_rest() {
     folder.assert_same("out/a/001.png", "out/{view}/001.png");
 
     folder.write("bad.obj", WEDGE);
-    folder.write("out/a/000.png", "kept");
+    fs::copy(folder.path("out/a/001.png"), folder.path("out/a/000.png")).unwrap();
     ["out/a/001.depth.png", "out/{view}/transforms.json"]
         .into_iter()
         .for_each(|name| fs::remove_file(folder.path(name)).unwrap());
     // Without their record, nothing tells which cameras took the images of the third.
     let report = folder.json(&format!("{line} --views 2 --skip-existing"), 0);
     assert_eq!((&report["written"], &report["skipped"]), (&5.into(), &1.into()));
-    assert_eq!(folder.text("out/a/000.png"), "kept");
+    folder.assert_same("out/a/000.png", "out/a/001.png");
     folder.assert_same("out/a/001.depth.png", "out/bad/001.depth.png");
     folder.assert_same("out/a/transforms.json", "out/{view}/transforms.json");
 

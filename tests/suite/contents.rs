@@ -202,6 +202,11 @@ fn a_line_or_a_patch_fails() {
         assert_fails(&folder, "old.png new.png", "tile");
         folder.run("compare old.png new.png --max-tile-outliers 100", 0);
     }
+    for dots in [|x, y| y == 7 && x % 2 == 0, |x, y| x == 0 && y % 3 == 0, |x, y| y == x * 3 / 7 && x % 3 == 0] {
+        blacken(dots);
+        assert_fails(&folder, "old.png new.png", "dotted line");
+        folder.run("compare old.png new.png --max-tile-outliers 100", 0);
+    }
     // As where a few paths take another turn.
     blacken(|x, y| x % 40 < 2 && y % 40 == 0);
     folder.run("compare old.png new.png", 0);

@@ -14,7 +14,8 @@ pub fn tests() -> Vec<Trial> {
         cpu: [
             a_missing_texture_fails_every_strict_command, a_late_warning_keeps_the_image_from_being_written,
             a_strict_render_keeps_its_work, a_strict_bench_fails_on_another_setting, a_flag_with_no_effect_is_an_error,
-            a_look_for_radiance_is_a_warning,
+            a_look_for_radiance_is_a_warning, a_blank_picture_fails_every_strict_command,
+            a_strict_bench_allows_for_other_samples, a_clamp_has_an_effect_on_whitted,
         ],
     }
 }
@@ -39,6 +40,42 @@ fn a_missing_texture_fails_every_strict_command() {
     }
     let report = folder.json(&format!("render chair.obj cornell {SMALL} --strict -o out/{{name}}.png"), 2);
     assert!(report["failed"] == 1 && folder.names("out") == ["cornell.png"]);
+}
+
+fn a_blank_picture_fails_every_strict_command() {
+    let folder = Folder::new();
+    let things = "[[sphere]]\ncenter = [0, 0, 0]\nradius = 1\n[[light]]\nposition = [0, 4, 4]";
+    folder.write("away.toml", &format!("camera = {{ position = [0, 0, 5], look_at = [0, 0, 9] }}\n{things}"));
+    for (line, reason) in [
+        (format!("compare away.toml a.exr --update {SMALL}"), "faces away"),
+        (format!("compare away.toml a.exr {SMALL}"), "faces away"),
+        (format!("bench away.toml --frames 2 --warmup 0 --save a.json {SMALL}"), "faces away"),
+        (format!("render away.toml --part 1/2 -o 1.exr {SMALL}"), "faces away"),
+        (format!("render away.toml --part 2/2 -o 2.exr {SMALL}"), "faces away"),
+        ("merge 1.exr 2.exr -o a.png".into(), "is black"),
+    ] {
+        let (before, said) = (folder.names(""), folder.complaint(&format!("{line} --strict"), 2));
+        assert!(said.contains(reason) && said.contains(STRICT) && folder.names("") == before, "{line}: {said}");
+        assert_eq!(folder.complaint(&line, 0).matches(reason).count(), 1, "{line}");
+    }
+}
+
+fn a_strict_bench_allows_for_other_samples() {
+    let folder = Folder::new();
+    let line = format!("bench cornell {SMALL} --samples 4 --frames 1 --warmup 0 --strict");
+    folder.run(&format!("{line} --save a.json"), 0);
+    for seed in 1..9 {
+        folder.run(&format!("{line} --seed {seed} --baseline a.json --max-slowdown 1e12"), 0);
+    }
+}
+
+/// It caps the sky that is seen after two bounces.
+fn a_clamp_has_an_effect_on_whitted() {
+    let folder = Folder::new();
+    let line = format!("render whitted {SMALL} --samples 1 --integrator whitted");
+    folder.run(&format!("{line} -o free.pfm"), 0);
+    folder.run(&format!("{line} --clamp 0.001 -o capped.pfm"), 0);
+    assert_ne!(folder.image("free.pfm"), folder.image("capped.pfm"));
 }
 
 fn a_late_warning_keeps_the_image_from_being_written() {
@@ -90,6 +127,7 @@ fn a_flag_with_no_effect_is_an_error() {
         ("render --backend cpu", "--shadow-rays mixed"),
         ("render --backend gl", "--arithmetic exact"),
         ("render --backend cpu", "--kernel-cache kernels"),
+        ("render --backend cpu", "--no-kernel-cache"),
         ("render --backend vulkan", "--instruction-set baseline"),
         ("submit --parts 2 --print", "--fps 10"),
         ("submit --parts 2 --print -o {name}.png", "--merge-with --mem=1G"),
@@ -109,6 +147,7 @@ fn a_look_for_radiance_is_a_warning() {
         format!("render {SMALL} --samples 1 -o a.hdr --encoding linear"),
         format!("render {SMALL} --samples 1 --part 1/2 -o {{name}}.exr --tonemap agx"),
         format!("submit {SMALL} --parts 2 --print -o a.exr --encoding linear"),
+        format!("compare cornell b.exr --update {SMALL} --samples 1 --tonemap agx"),
         "merge part.exr -o a.pfm --tonemap agx".into(),
     ] {
         let before = folder.names("");

@@ -23,9 +23,10 @@ pub fn tests() -> Vec<Trial> {
         cpu: [
             no_command_replaces_what_a_scene_names, a_scene_that_fails_still_guards_its_files,
             a_map_that_is_never_read_is_kept, a_scene_with_a_typo_guards_its_files,
-            named_files_and_other_outputs_are_kept, an_empty_file_or_another_animation_is_not_finished,
+            named_files_and_other_outputs_are_kept, a_cut_file_or_another_animation_is_not_finished,
             images_of_other_cameras_are_not_finished, a_part_does_not_mix_cameras,
-            an_interrupted_change_of_cameras_leaves_no_record,
+            an_interrupted_change_of_cameras_leaves_no_record, no_output_takes_the_name_of_a_missing_input,
+            a_merge_replaces_no_part_or_checkpoint,
         ],
     }
     .into_iter()
@@ -81,6 +82,32 @@ fn no_command_replaces_what_a_scene_names() {
     for rest in ["-o g.png -- -ochair.mtl", "-o g.png --merge-with=--err=chair.mtl", "-o {ext}.png -- -e chair.mtl"] {
         assert_kept(&folder, &format!("submit chair.obj --parts 2 --print {SMALL} {rest}"), "chair.mtl");
     }
+}
+
+fn no_output_takes_the_name_of_a_missing_input() {
+    for (line, file) in [
+        ("render chair.obj -o gone.png", "gone.png"),
+        ("render chair.obj -o ./a.png --aov depth", "a.depth.png"),
+        ("render chair.obj -o new/{name}.png", "new/chair.png"),
+        ("compare chair.obj gone.png --update", "gone.png"),
+        ("bench chair.obj --plot gone.svg", "gone.svg"),
+    ] {
+        let folder = with_chair(&[]);
+        folder.write("chair.obj", &format!("mtllib chair.mtl\nusemtl m\n{TRIANGLE}"));
+        folder.write("chair.mtl", &format!("newmtl m\nmap_Kd {file}\n"));
+        let said = folder.complaint(&format!("{line} {SMALL}"), 2);
+        assert!(said.contains("that is missing") && !folder.path(file).exists(), "{line}: {said}");
+    }
+}
+
+fn a_merge_replaces_no_part_or_checkpoint() {
+    let folder = crate::contents::with_fixtures("716e251", &["part1.exr", "part2.exr", "long.exr.checkpoint.exr"]);
+    for name in ["part2.exr", "long.exr.checkpoint.exr"] {
+        let before = folder.bytes(name);
+        let said = folder.complaint(&format!("merge --unfinished part1.exr -o {name}"), 2);
+        assert!(said.contains("a part or a checkpoint") && folder.bytes(name) == before, "{said}");
+    }
+    (0..2).for_each(|_| _ = folder.run("merge part1.exr part2.exr -o a.exr", 0));
 }
 
 fn a_scene_that_fails_still_guards_its_files() {
@@ -153,12 +180,17 @@ fn named_files_and_other_outputs_are_kept() {
     assert_kept(&folder, "merge part.exr -o a.png", "a.id.png");
 }
 
-fn an_empty_file_or_another_animation_is_not_finished() {
+fn a_cut_file_or_another_animation_is_not_finished() {
     let folder = Folder::new();
     let render = |flags: &str| folder.json(&format!("render cornell {SMALL} --skip-existing {flags}"), 0);
     for (flags, file) in [
         ("-o a.png", "a.png"),
         ("-o a.png --aov id", "a.id.png"),
+        ("-o a.jpg", "a.jpg"),
+        ("-o a.exr --aov id", "a.exr"),
+        ("-o a.ppm", "a.ppm"),
+        ("-o a.pfm", "a.pfm"),
+        ("-o a.hdr", "a.hdr"),
         ("-o {name}.png", "cornell.png"),
         ("--views 2 -o {view}.png", "001.png"),
         ("--views 2 -o spin.png", "spin.png"),
@@ -166,9 +198,11 @@ fn an_empty_file_or_another_animation_is_not_finished() {
         render(flags);
         let whole = folder.bytes(file);
         assert!(render(flags)["skipped"].as_u64() > Some(0), "{flags}");
-        folder.write(file, "");
-        render(flags);
-        assert!(folder.bytes(file) == whole, "{flags}");
+        for length in [0, whole.len() / 2, whole.len() - 1] {
+            fs::write(folder.path(file), &whole[..length]).unwrap();
+            render(flags);
+            assert!(folder.bytes(file) == whole, "{flags}, cut to {length}");
+        }
     }
     assert_eq!(render("--views 3 -o spin.png")["written"], 3);
     let said = folder.complaint(&format!("submit cornell {SMALL} --parts 2 --print --skip-existing -o a.png"), 0);

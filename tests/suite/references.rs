@@ -20,7 +20,8 @@ pub fn tests() -> Vec<Trial> {
             the_released_reference_passes_and_guards, a_reference_outlives_its_samples,
             any_format_and_sample_count_will_do, a_reference_with_the_same_noise_is_held_to_the_thresholds,
             passes_in_a_reference_are_judged, a_level_edge_raises_no_alarm, a_new_noise_in_part_of_the_picture_passes,
-            small_faults_show_through_other_noise,
+            small_faults_show_through_other_noise, a_reference_with_the_same_samples_needs_no_record,
+            an_update_keeps_what_the_reference_holds, a_rendered_exr_records_its_sampling,
         ],
     }
 }
@@ -62,7 +63,7 @@ impl Rendered {
 
     /// As `--update` writes it.
     pub fn stored(&mut self, format: Format) -> Contents {
-        named(format, &self.as_render().encode(format).unwrap())
+        named(format, &self.as_render().encode(format, &[]).unwrap())
     }
 }
 
@@ -138,6 +139,45 @@ fn a_reference_with_the_same_noise_is_held_to_the_thresholds() {
     folder.run("compare new.png plain.png --exact", 0);
 }
 
+/// Three pixels that are off in opposite ways are too few for the statistical test.
+fn a_reference_with_the_same_samples_needs_no_record() {
+    let mut render = Rendered::new(&load("diffuse"));
+    let is_off = |x, y| y == 30 && (10..13).contains(&x);
+    let image = edited(&render.image(), |x, y, it| if is_off(x, y) { far_from(it) * (x % 2) as f32 } else { it });
+    for format in [Format::Exr, Format::Png] {
+        let found = render.judge(&bare(&image, format, &Look::default()));
+        assert!(found.verdict == Verdict::Different && !found.statistical, "{format:?}: {:?}", found.details());
+    }
+}
+
+fn an_update_keeps_what_the_reference_holds() {
+    let folder = room();
+    let flags = "--backend cpu --samples 4";
+    folder.run(&format!("render room.toml {flags} --aov normal,depth,id --seed 1 -o old.exr"), 0);
+    folder.run(&format!("render room.toml {flags} --aov normal,depth,id -o new.exr"), 0);
+    folder.run(&format!("compare room.toml old.exr {flags} --update --strict"), 0);
+    folder.run("compare old.exr new.exr --exact", 0);
+
+    for (rest, name, why) in [("--views 2", "spin.png", "an animation"), ("--part 1/2", "part.exr", "a part")] {
+        folder.run(&format!("render room.toml {flags} {rest} -o {name}"), 0);
+        let before = folder.bytes(name);
+        let said = folder.complaint(&format!("compare room.toml {name} {flags} --update"), 2);
+        assert!(said.contains(why) && folder.bytes(name) == before, "{said}");
+    }
+}
+
+fn a_rendered_exr_records_its_sampling() {
+    let folder = room();
+    let flags = "--backend cpu --samples 64";
+    for rest in ["-o a.exr", "--part 1/2 -o 1.exr", "--part 2/2 -o 2.exr", "--noise 0.2 -o early.exr"] {
+        folder.run(&format!("render room.toml {flags} {rest}"), 0);
+    }
+    folder.run("merge 1.exr 2.exr -o merged.exr", 0);
+    folder.assert_same("merged.exr", "a.exr");
+    assert_eq!(folder.json(&format!("compare dim.toml a.exr {flags}"), 1)["statistical"], false);
+    assert_eq!(folder.json(&format!("compare room.toml early.exr {flags}"), 0)["statistical"], true);
+}
+
 fn passes_in_a_reference_are_judged() {
     let folder = room();
     let flags = "--backend cpu --samples 16";
@@ -187,6 +227,9 @@ fn small_faults_show_through_other_noise() {
     let faults = [
         ("a black row", edited(&other, |_, y, color| if y == 30 { color * 0.0 } else { color })),
         ("a diagonal", edited(&other, |x, y, color| if x == y { far_from(color) } else { color })),
+        ("a dotted row", edited(&other, |x, y, color| if y == 30 && x % 2 == 0 { far_from(color) } else { color })),
+        ("a dotted slope", edited(&other, |x, y, it| if y == 20 + x / 3 && x % 2 == 0 { far_from(it) } else { it })),
+        ("an alternating row", edited(&other, |x, y, it| if y == 30 { far_from(it) * (x % 2) as f32 } else { it })),
         ("a patch", edited(&other, |x, y, color| if (x / 3, y / 3) == (5, 12) { color * 0.0 } else { color })),
     ];
     for (fault, image) in faults {

@@ -57,11 +57,15 @@ impl<'a> Worker<'a> {
         Ok(Self { args, cpu: args.device.open(Backend::Cpu)?, gpus })
     }
 
-    /// An entry for each GPU.
-    fn compare(&self, name: &Path, shows_progress: bool) -> Vec<Entry> {
+    /// An entry for each GPU. A scene that the user named shows its progress, and warns if it is blank.
+    fn compare(&self, name: &Path, is_users: bool) -> Vec<Entry> {
         let mut start = Instant::now();
-        let render = |device, scene: &Scene| {
-            render(device, scene, name, shows_progress).map(|(renderer, film)| (renderer, film.image()))
+        let render = |device: &Device, scene: &Scene| -> Result<_> {
+            let (mut renderer, film) = render(device, scene, name, is_users)?;
+            if is_users && device.info().backend == Backend::Cpu {
+                self.args.overrides.strictness.warn_of_blank(name, renderer.why_blank(&film, false)?.as_deref())?;
+            }
+            Ok((renderer, film.image()))
         };
         let mut on_cpu = self.args.overrides.load(name).and_then(|scene| Ok((render(&self.cpu, &scene)?, scene)));
         Vec::from_iter(self.gpus.iter().map(|gpu| {

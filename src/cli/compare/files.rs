@@ -5,13 +5,14 @@ use std::time::Instant;
 
 use gpurt::compare::{Contents, Evidence, Render, Verdict};
 use gpurt::image::{Format, Look};
-use gpurt::{Backend, Error, Progress, Result, file};
+use gpurt::{Backend, Error, Pass, Progress, Result, file, job};
 
 use super::ledger::{Entry, Ledger};
 use super::{Args, render};
 use crate::cli::device_args::DeviceArgs;
 use crate::cli::scene_args::{LookArgs, SceneArgs};
-use crate::cli::{console, flags};
+use crate::cli::strict::StrictArgs;
+use crate::cli::{console, flags, refuse};
 
 pub fn two_files(args: &Args, reference: &Path, candidate: &Path, ledger: &mut Ledger) -> Result<()> {
     let look_flags = flags::all_but::<LookArgs>(&[]);
@@ -34,23 +35,29 @@ pub fn two_files(args: &Args, reference: &Path, candidate: &Path, ledger: &mut L
 pub fn scene_against_file(args: &Args, name: &Path, path: &Path, ledger: &mut Ledger) -> Result<()> {
     let backends = Vec::from_iter(args.backends(if args.update { Backend::Cpu } else { Backend::Auto }));
     args.device.check_effect(&backends)?;
+    let (format, strictness) = (Format::from_path(path)?, args.overrides.strictness);
+    strictness.check_look(format)?;
     let mut stored = match args.update {
         true => file::check_writable(path).map(|()| None)?,
         false if path.exists() => Some(Contents::read(path)?),
         false => return Err(Error::Invalid(format!("there is no reference {}: --update writes it", path.display()))),
     };
     let outputs = Vec::from_iter(args.update.then(|| path.to_owned()));
-    let (scene, format) = (args.overrides.load_apart_from(&outputs, name)?, Format::from_path(path)?);
+    let scene = args.overrides.load_apart_from(&outputs, name)?;
+    let passes = if args.update { passes_to_renew(path, strictness)? } else { Vec::new() };
 
-    for backend in backends {
+    for (turn, backend) in backends.into_iter().enumerate() {
         let start = Instant::now();
         let device = args.device.open(backend)?;
         let (mut renderer, film) = render(&device, &scene, name, true)?;
+        if turn == 0 {
+            strictness.warn_of_blank(name, renderer.why_blank(&film, !format.holds_radiance())?.as_deref())?;
+        }
         let mut render = Render { renderer: &mut renderer, film: &film };
         let mut new_file = None;
         let reference = match &mut stored {
             Some(reference) => reference,
-            None => stored.insert(Contents::decode(path, new_file.insert(render.encode(format)?))?),
+            None => stored.insert(Contents::decode(path, new_file.insert(render.encode(format, &passes)?))?),
         };
         let mut bar = None;
         let evidence = render.judge(reference, &args.thresholds(), move |Progress { done, total }| {
@@ -69,4 +76,16 @@ pub fn scene_against_file(args: &Args, name: &Path, path: &Path, ledger: &mut Le
         })?;
     }
     Ok(())
+}
+
+/// The passes of the reference that is to be replaced. A file that cannot be read has none to lose.
+fn passes_to_renew(path: &Path, strictness: StrictArgs) -> Result<Vec<Pass>> {
+    job::check_holds_no_work(path)?;
+    let Some(Ok(old)) = file::would_replace(path).then(|| Contents::read(path)) else { return Ok(Vec::new()) };
+    let name = path.display();
+    if old.frame_count() > 1 {
+        return refuse(&format!("{name} is an animation, and --update writes one picture; `render --views` renews it"));
+    }
+    let lost = old.other_layers().into_iter().map(|layer| format!("{name} loses its layer {layer}, which is no pass"));
+    strictness.warn(&Vec::from_iter(lost)).map(|()| old.passes())
 }

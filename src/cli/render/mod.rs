@@ -110,7 +110,7 @@ impl Args {
         }
         // A part of an image keeps its look for the merge.
         if batch.is_some() || self.part.is_none() {
-            self.output.check_look(self.overrides.strictness)?;
+            self.overrides.strictness.check_look(self.output.format()?)?;
         }
         self.device.check_effect(&[self.backend])?;
         self.overrides.check_effect()?;
@@ -154,7 +154,7 @@ impl Args {
 
     /// Whether `--skip-existing` leaves out the one image that has these files, none of which is an input.
     pub fn may_skip(&self, files: &[PathBuf]) -> bool {
-        self.skip_existing && files.iter().all(|file| file::has_contents(file))
+        self.skip_existing && files.iter().all(|file| file::is_whole_image(file))
     }
 
     /// The one scene, unless it names one of `files` or a checkpoint of the image.

@@ -11,7 +11,7 @@ pub(super) use animation::Animation;
 use super::layer::Layer;
 use super::origin::Origin;
 use crate::image::{Format, Image};
-use crate::{Error, Result, input, memory};
+use crate::{Error, Pass, Result, input, memory};
 
 /// An image file's values, as they are stored.
 #[derive(Debug)]
@@ -52,7 +52,18 @@ impl Contents {
         Ok(Self { path: path.into(), format, picture, passes, animation: Animation::find(bytes), origin })
     }
 
-    pub(super) fn frame_count(&self) -> u32 {
+    /// Those of its layers that gpurt can render.
+    pub fn passes(&self) -> Vec<Pass> {
+        self.passes.iter().filter_map(Layer::pass).collect()
+    }
+
+    /// The names of the layers that are neither its picture nor a pass.
+    pub fn other_layers(&self) -> Vec<String> {
+        self.passes.iter().filter(|layer| layer.pass().is_none()).map(|layer| layer.name.clone()).collect()
+    }
+
+    /// 1, unless it is an animation.
+    pub fn frame_count(&self) -> u32 {
         self.animation.as_ref().map_or(1, Animation::frame_count)
     }
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{Controls, Pair};
 use crate::compare::layer::Meaning;
 use crate::compare::measure::{around, index, position};
-use crate::compare::{Faults, patches, scale};
+use crate::compare::{Faults, lines, patches, scale};
 use crate::image::{Format, Image};
 
 /// A patch may grow into any of these pixels around one.
@@ -15,6 +15,8 @@ const NEIGHBOURS: f64 = 8.0;
 const REACH: u32 = 2;
 /// JPEG spreads one pixel's noise over its neighbours, so a patch must be this many times as large.
 const JPEG_SPREAD: usize = 4;
+/// A pixel may be part of a dotted line from this weight, which is that of 4 standard deviations.
+const DOT_WEIGHT: f32 = 0.5;
 /// An edge is taken to have the noise of at most this many samples, as it has in a pass.
 const MOST_EDGE_SAMPLES: u32 = 64;
 
@@ -25,10 +27,15 @@ impl Pair<'_> {
         let distances = scale::distances(image, self.candidate, self.meaning);
         let weight =
             |(at, &distance)| if distance > tolerance { self.weight(controls, samples, at) } else { Vec4::ZERO };
-        let weights = distances.par_iter().enumerate().map(weight).collect();
+        let weights: Vec<Vec4> = distances.par_iter().enumerate().map(weight).collect();
+        let is_far = Vec::from_iter(weights.iter().map(|weight| weight.abs().max_element() >= DOT_WEIGHT));
         let outliers = distances.iter().filter(|&&distance| distance > tolerance).count();
         let spread = if self.format == Format::Jpeg { JPEG_SPREAD } else { 1 };
         patches::add(faults, image, weights, spread * patches::least_size(outliers));
+        // JPEG's blocks line its errors up.
+        if faults.is_empty() && self.format != Format::Jpeg {
+            lines::add(faults, image, &is_far);
+        }
     }
 
     /// Noise moves a pixel by `z` standard deviations with a chance of at most `1 / z²` (Chebyshev). A pixel counts in
