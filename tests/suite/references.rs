@@ -20,7 +20,7 @@ pub fn tests() -> Vec<Trial> {
             the_released_reference_passes_and_guards, a_reference_outlives_its_samples,
             any_format_and_sample_count_will_do, a_reference_with_the_same_noise_is_held_to_the_thresholds,
             passes_in_a_reference_are_judged, a_level_edge_raises_no_alarm, a_new_noise_in_part_of_the_picture_passes,
-            small_faults_show_through_other_noise, a_reference_with_the_same_samples_needs_no_record,
+            small_faults_show_through_other_noise, other_noise_in_a_few_pixels_passes,
             an_update_keeps_what_the_reference_holds, a_rendered_exr_records_its_sampling,
         ],
     }
@@ -139,15 +139,18 @@ fn a_reference_with_the_same_noise_is_held_to_the_thresholds() {
     folder.run("compare new.png plain.png --exact", 0);
 }
 
-/// Three pixels that are off in opposite ways are too few for the statistical test.
-fn a_reference_with_the_same_samples_needs_no_record() {
-    let mut render = Rendered::new(&load("diffuse"));
-    let is_off = |x, y| y == 30 && (10..13).contains(&x);
-    let image = edited(&render.image(), |x, y, it| if is_off(x, y) { far_from(it) * (x % 2) as f32 } else { it });
-    for format in [Format::Exr, Format::Png] {
-        let found = render.judge(&bare(&image, format, &Look::default()));
-        assert!(found.verdict == Verdict::Different && !found.statistical, "{format:?}: {:?}", found.details());
-    }
+/// Another release may sample one small object differently, and all else as before.
+fn other_noise_in_a_few_pixels_passes() {
+    let mut scene = load("quad-lamp");
+    scene.settings.samples = 2;
+    let mut render = Rendered::new(&scene);
+    scene.settings.seed += 1;
+    let other = Rendered::new(&scene).image();
+    let is_object = |x, y| (32..36).contains(&x) && (32..35).contains(&y);
+    let image =
+        edited(&render.image(), |x, y, it| if is_object(x, y) { Vec3::from_slice(&other.pixel(x, y)) } else { it });
+    let found = render.judge(&bare(&image, Format::Exr, &Look::default()));
+    assert!(found.verdict == Verdict::Equivalent && found.statistical, "{:?}", found.details());
 }
 
 fn an_update_keeps_what_the_reference_holds() {

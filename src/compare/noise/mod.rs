@@ -25,13 +25,6 @@ const MOST_EFFORT: u32 = 8;
 const LEAST_WORTH: u32 = 4;
 /// Noise that cancels to this share between two images is the same noise.
 const SHARED: f64 = 0.25;
-/// A reference with the render's own samples differs in less than this share of the pixels. More may be a material
-/// that another release samples otherwise.
-const MOST_CHANGED: f64 = 0.005;
-/// It also differs in less than this share of the pixels that have noise, where another seed changes most.
-const MOST_CHANGED_OF_NOISY: f64 = 0.1;
-/// Fewer pixels with noise may be equal by chance.
-const FEWEST_NOISY: usize = 100;
 
 /// Two finite images of one size.
 pub(super) struct Pair<'a> {
@@ -49,7 +42,7 @@ pub(super) struct Pair<'a> {
 type Controls<'a> = [&'a Image; 2];
 
 impl Pair<'_> {
-    /// What is wrong with the candidate, unless it is too small to test, or the reference has its very samples.
+    /// What is wrong with the candidate, unless it is too small to test.
     ///
     /// It has `samples`, and `control` gets rising counts.
     pub fn test(&self, samples: u32, mut control: impl FnMut(u32) -> Result<Image>) -> Result<Option<Faults>> {
@@ -60,9 +53,6 @@ impl Pair<'_> {
         let (mut count, mut noisier) = ((self.origin.fewest_samples() / LEAST_WORTH).clamp(1, samples.max(1)), None);
         loop {
             let latest = control(count)?;
-            if count == samples && self.origin.may_have(samples) && self.has_same_samples(&latest) {
-                return Ok(None);
-            }
             let (is_noisier, shares_noise) = self.weigh(&latest);
             let shares_noise = shares_noise && count >= samples && self.origin.may_have(samples);
             let is_last = !is_noisier || shares_noise || count >= most;
@@ -76,18 +66,6 @@ impl Pair<'_> {
             }
             (count, noisier) = ((2 * count).min(if count < samples { samples } else { most }), Some(latest));
         }
-    }
-
-    /// The pixels that the control moves must show it too, since a plain background is equal under any seed.
-    fn has_same_samples(&self, control: &Image) -> bool {
-        let differs = |other: &Image, index: usize| self.gap(other, index) != DVec4::ZERO;
-        let changed_share = |pixels: &[usize]| {
-            pixels.iter().filter(|&&index| differs(self.reference, index)).count() as f64 / pixels.len() as f64
-        };
-        let mut pixels = Vec::from_iter(0..control.pixels.len());
-        let is_nearly_equal = changed_share(&pixels) < MOST_CHANGED;
-        pixels.retain(|&index| differs(control, index));
-        is_nearly_equal && pixels.len() >= FEWEST_NOISY && changed_share(&pixels) < MOST_CHANGED_OF_NOISY
     }
 
     /// Whether the control is clearly noisier than the reference, and whether the reference mostly has the render's
