@@ -21,11 +21,11 @@ pub mod job;
 pub mod kernel;
 mod markup;
 mod memory;
-mod negative;
 #[doc(hidden)]
 pub mod pack;
 mod pages;
 mod pass;
+mod render_state;
 mod renderer;
 pub mod scene;
 mod sources;

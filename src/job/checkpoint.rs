@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Event, Listener};
-use crate::negative::{Negative, Purpose, Stored};
+use crate::render_state::{Purpose, RenderState, Stored};
 use crate::renderer::Renderer;
 use crate::{Error, Result, file};
 
@@ -25,9 +25,9 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Looks beside the output and in the spare folder, and gives `negative` the most progress that is its own.
+    /// Looks beside the output and in the spare folder, and gives `state` the most progress that is its own.
     pub fn resume(
-        negative: &mut Negative,
+        state: &mut RenderState,
         renderer: &Renderer,
         output: Option<&Path>,
         spare_folder: Option<&Path>,
@@ -37,7 +37,7 @@ impl Checkpoint {
         let output = output.as_deref();
         let spare = spare_folder.map(|folder| {
             let place = std::path::absolute(output.unwrap_or(".".as_ref())).unwrap_or_default();
-            let key = xxh3_64(place.join(negative.recipe.text_of("scene")).as_os_str().as_encoded_bytes());
+            let key = xxh3_64(place.join(state.metadata.text_of("scene")).as_os_str().as_encoded_bytes());
             folder.join(format!("{key:016x}"))
         });
         let (mut checkpoint, mut source) = (Self::default(), None);
@@ -45,14 +45,14 @@ impl Checkpoint {
             for name in names(stem).filter(|name| is_taken(name)) {
                 // A large render has no room for a blank film beside the one that is read.
                 if source.is_none() {
-                    negative.film.pixels = Vec::new();
+                    state.film.pixels = Vec::new();
                 }
-                negative.fingerprint.get_or_insert_with(|| renderer.fingerprint());
-                match read(&name, negative) {
+                state.fingerprint.get_or_insert_with(|| renderer.fingerprint());
+                match read(&name, state) {
                     Ok(found) => {
                         if found.film.paths() > checkpoint.resumed_paths {
                             checkpoint.resumed_paths = found.film.paths();
-                            (negative.film, negative.spent, source) = (found.film, found.spent, Some(name.clone()));
+                            (state.film, state.spent, source) = (found.film, found.spent, Some(name.clone()));
                         }
                         checkpoint.held.push(name);
                     }
@@ -61,12 +61,12 @@ impl Checkpoint {
             }
             checkpoint.stems.push(stem.into());
         }
-        if negative.film.pixels.is_empty() {
-            negative.film = negative.film.blank();
-            negative.film.noise = negative.recipe.noise;
+        if state.film.pixels.is_empty() {
+            state.film = state.film.blank();
+            state.film.noise = state.metadata.noise;
         }
         if let Some(source) = source {
-            let mean = checkpoint.resumed_paths as f64 / negative.film.pixels.len() as f64;
+            let mean = checkpoint.resumed_paths as f64 / state.film.pixels.len() as f64;
             _ = listener(Event::Note(&format!("going on from {}, at {mean:.1} spp", source.display())));
         }
         checkpoint
@@ -78,11 +78,11 @@ impl Checkpoint {
         self.stems.iter().filter_map(|stem| own(stem).or_else(|| names(stem).find(|name| !is_taken(name)))).collect()
     }
 
-    /// Saves under the first name that works, and returns it. The negative must have its fingerprint.
-    pub fn save(&mut self, negative: &Negative) -> Result<PathBuf> {
+    /// Saves under the first name that works, and returns it. The render state must have its fingerprint.
+    pub fn save(&mut self, state: &RenderState) -> Result<PathBuf> {
         let mut first_error = None;
         for name in self.choices() {
-            match file::create_folder_of(&name).and_then(|()| negative.write(&name, false)) {
+            match file::create_folder_of(&name).and_then(|()| state.write(&name, false)) {
                 Ok(()) => {
                     self.held.extend((!self.held.contains(&name)).then(|| name.clone()));
                     return Ok(name);
@@ -94,8 +94,8 @@ impl Checkpoint {
     }
 
     /// Saves, and adds to `cause` what became of the work.
-    pub fn rescue(&mut self, negative: &Negative, cause: Error) -> Error {
-        let saved = self.save(negative);
+    pub fn rescue(&mut self, state: &RenderState, cause: Error) -> Error {
+        let saved = self.save(state);
         match (saved, self.held.last()) {
             (Ok(checkpoint), _) => Error::Unfinished { cause: cause.into(), checkpoint },
             (Err(_), Some(earlier)) => {
@@ -137,7 +137,7 @@ fn is_taken(name: &Path) -> bool {
 }
 
 /// The error is a warning, as the render starts afresh.
-fn read(path: &Path, wanted: &Negative) -> Result<Negative, String> {
+fn read(path: &Path, wanted: &RenderState) -> Result<RenderState, String> {
     let unused = |why: &dyn Display| format!("{why}; it is not used, and is left as it is");
     let stored = Stored::open(path).map_err(|error| unused(&error))?;
     match stored.identity().difference(wanted.identity(), Purpose::Resume) {

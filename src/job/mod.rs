@@ -27,9 +27,9 @@ use self::run::Run;
 use self::strict::Warnings;
 use crate::device::Device;
 use crate::film::{Part, Region};
-pub use crate::negative::Merged;
-use crate::negative::{Identity, Negative, Purpose, Recipe, Stored};
 use crate::pass::Pass;
+pub use crate::render_state::Merged;
+use crate::render_state::{Identity, Purpose, RenderMetadata, RenderState, Stored};
 use crate::renderer::{Renderer, Stop};
 use crate::scene::{Scene, Settings};
 use crate::{Error, Result};
@@ -136,8 +136,8 @@ impl Job {
         output: Option<&Path>,
         listener: Listener,
     ) -> Result<Rendered> {
-        let negative = Negative::blank(self.recipe(renderer, Some(scene))?, Part::WHOLE)?;
-        self.run(renderer, negative, output, self.denoise, listener)
+        let state = RenderState::blank(self.metadata(renderer, Some(scene))?, Part::WHOLE)?;
+        self.run(renderer, state, output, self.denoise, listener)
     }
 
     /// As [`Job::render`], for one share of the pixels, which it writes to an EXR file for [`Merged::read`].
@@ -150,9 +150,9 @@ impl Job {
         listener: Listener,
     ) -> Result<Summary> {
         self.check_divisible()?;
-        let blank = Negative::blank(self.recipe(renderer, Some(scene))?, part)?;
-        let negative = Negative { fingerprint: Some(renderer.fingerprint()), ..blank };
-        self.run(renderer, negative, Some(output), true, listener)?.write_part(output)
+        let blank = RenderState::blank(self.metadata(renderer, Some(scene))?, part)?;
+        let state = RenderState { fingerprint: Some(renderer.fingerprint()), ..blank };
+        self.run(renderer, state, Some(output), true, listener)?.write_part(output)
     }
 
     /// Fails now if [`Job::render_part`] is bound to, on any device.
@@ -163,33 +163,33 @@ impl Job {
 
     /// Whether `path` already holds, undamaged, what [`Job::render_part`] would write.
     pub fn has_part(&self, renderer: &Renderer, scene: &str, part: Part, path: &Path) -> Result<bool> {
-        let (recipe, fingerprint) = (self.recipe(renderer, Some(scene))?, renderer.fingerprint());
-        let wanted = Identity { recipe: &recipe, fingerprint: Some(&fingerprint), part };
+        let (metadata, fingerprint) = (self.metadata(renderer, Some(scene))?, renderer.fingerprint());
+        let wanted = Identity { metadata: &metadata, fingerprint: Some(&fingerprint), part };
         let fits = |stored: &Stored| stored.identity().difference(wanted, Purpose::Reuse).is_none();
         Ok(Stored::open(path).is_ok_and(|stored| stored.is_finished() && fits(&stored) && stored.read().is_ok()))
     }
 
     /// A short name for the image that it would render, which changes if the image could.
     pub(crate) fn key(&self, renderer: &Renderer, scene: &str) -> Result<String> {
-        let recipe = &self.recipe(renderer, Some(scene))?;
-        Ok(Identity { recipe, fingerprint: Some(&renderer.fingerprint()), part: Part::WHOLE }.key())
+        let metadata = &self.metadata(renderer, Some(scene))?;
+        Ok(Identity { metadata, fingerprint: Some(&renderer.fingerprint()), part: Part::WHOLE }.key())
     }
 
     pub(crate) fn check_memory(&self, renderer: &Renderer) -> Result<()> {
-        self.recipe(renderer, None)?.check_memory(Part::WHOLE)
+        self.metadata(renderer, None)?.check_memory(Part::WHOLE)
     }
 
     fn run(
         &self,
         renderer: &mut Renderer,
-        negative: Negative,
+        state: RenderState,
         output: Option<&Path>,
         guides: bool,
         listener: Listener,
     ) -> Result<Rendered> {
         let warnings = Warnings::new(self, listener);
         let listener = |event: Event| warnings.hear(event);
-        let run = Run::resume(self, renderer, negative, output, &listener);
+        let run = Run::resume(self, renderer, state, output, &listener);
         warnings.check()?;
         let result = run.finish(guides).inspect(|rendered| rendered.summary.warn_of_noise(output, &listener));
         let Err(cause) = warnings.check() else { return result };
@@ -211,8 +211,8 @@ impl Job {
         self.region.map_or(Ok(Region::whole(settings)), |region| region.check_within(settings).map(|()| region))
     }
 
-    fn recipe(&self, renderer: &Renderer, scene: Option<&str>) -> Result<Recipe> {
-        renderer.recipe(scene, self.region_of(renderer.settings())?, self.stop, &self.passes, self.denoise)
+    fn metadata(&self, renderer: &Renderer, scene: Option<&str>) -> Result<RenderMetadata> {
+        renderer.metadata(scene, self.region_of(renderer.settings())?, self.stop, &self.passes, self.denoise)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::device::DeviceInfo;
 use crate::film::Region;
 use crate::frame::Frame;
 use crate::image::Look;
-use crate::negative::Negative;
+use crate::render_state::RenderState;
 use crate::renderer::Renderer;
 use crate::scene::Settings;
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ use crate::{Error, Result};
 /// A finished render that is not yet safe. It needs no renderer, so another thread can deliver it.
 #[must_use]
 pub struct Rendered {
-    pub(super) negative: Negative,
+    pub(super) state: RenderState,
     pub(super) checkpoint: Checkpoint,
     pub(super) summary: Summary,
 }
@@ -54,7 +54,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn of(Negative { film, recipe, .. }: &Negative, renderer: &Renderer) -> Self {
+    pub(super) fn of(RenderState { film, metadata, .. }: &RenderState, renderer: &Renderer) -> Self {
         let (mut fewest, mut most, mut paths) = (u32::MAX, 0, 0);
         for count in film.pixels.iter().map(|pixel| pixel.count) {
             (fewest, most, paths) = (fewest.min(count), most.max(count), paths + u64::from(count));
@@ -68,7 +68,7 @@ impl Summary {
             paths,
             resumed_paths: 0,
             rays: film.rays(),
-            noisy_share: film.noise.map(|level| film.share_noisier_than(level, &recipe.look)),
+            noisy_share: film.noise.map(|level| film.share_noisier_than(level, &metadata.look)),
             render_time: Duration::ZERO,
             develop_time: Duration::ZERO,
             write_time: Duration::ZERO,
@@ -93,29 +93,29 @@ impl Rendered {
         denoiser: Option<&Denoiser>,
         write: &dyn Fn(&Frame, &Look) -> Result<()>,
     ) -> Result<Summary> {
-        let (start, Negative { recipe, film, passes, .. }) = (Instant::now(), &self.negative);
+        let (start, RenderState { metadata, film, passes, .. }) = (Instant::now(), &self.state);
         let kernel = Some(Renderer::kernel_hash());
         let frame = match denoiser {
-            None if recipe.denoise => Err(Error::Invalid("the job asked for denoising, and has no denoiser".into())),
-            _ => recipe.develop(film, passes, denoiser.filter(|_| recipe.denoise), &recipe.look, kernel),
+            None if metadata.denoise => Err(Error::Invalid("the job asked for denoising, and has no denoiser".into())),
+            _ => metadata.develop(film, passes, denoiser.filter(|_| metadata.denoise), &metadata.look, kernel),
         };
         self.summary.develop_time += start.elapsed();
-        self.conclude(|negative| write(&frame?, &negative.recipe.look))
+        self.conclude(|state| write(&frame?, &state.metadata.look))
     }
 
     pub(super) fn write_part(self, path: &Path) -> Result<Summary> {
-        self.conclude(|negative| negative.write(path, true))
+        self.conclude(|state| state.write(path, true))
     }
 
     /// Saves the work in place of its image, and adds to `cause` what became of it.
     pub(super) fn abandon(mut self, cause: Error) -> Error {
         // A render that is too quick to be worth keeping has no fingerprint.
-        if self.negative.fingerprint.is_none() { cause } else { self.checkpoint.rescue(&self.negative, cause) }
+        if self.state.fingerprint.is_none() { cause } else { self.checkpoint.rescue(&self.state, cause) }
     }
 
-    fn conclude(self, write: impl FnOnce(&Negative) -> Result<()>) -> Result<Summary> {
+    fn conclude(self, write: impl FnOnce(&RenderState) -> Result<()>) -> Result<Summary> {
         let start = Instant::now();
-        match write(&self.negative) {
+        match write(&self.state) {
             Ok(()) => self.checkpoint.remove(),
             Err(cause) => return Err(self.abandon(cause)),
         }

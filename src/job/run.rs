@@ -8,7 +8,7 @@ use super::checkpoint::Checkpoint;
 use super::{Event, Job, Listener, Rendered, Summary, announce_fallback};
 use crate::film::Part;
 use crate::image::Format;
-use crate::negative::Negative;
+use crate::render_state::RenderState;
 use crate::renderer::{Progress, Renderer, Stop};
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ pub struct Run<'a> {
     job: &'a Job,
     renderer: &'a mut Renderer,
     listener: Listener<'a>,
-    negative: Negative,
+    state: RenderState,
     checkpoint: Checkpoint,
     has_failed_to_save: bool,
     output: Option<&'a Path>,
@@ -33,13 +33,13 @@ impl<'a> Run<'a> {
     pub fn resume(
         job: &'a Job,
         renderer: &'a mut Renderer,
-        mut negative: Negative,
+        mut state: RenderState,
         output: Option<&'a Path>,
         listener: Listener<'a>,
     ) -> Self {
-        let checkpoint = Checkpoint::resume(&mut negative, renderer, output, job.spare_folder.as_deref(), listener);
+        let checkpoint = Checkpoint::resume(&mut state, renderer, output, job.spare_folder.as_deref(), listener);
         let (paths, traced) = (checkpoint.resumed_paths, Instant::now());
-        Self { job, renderer, listener, negative, checkpoint, has_failed_to_save: false, output, paths, traced }
+        Self { job, renderer, listener, state, checkpoint, has_failed_to_save: false, output, paths, traced }
     }
 
     /// Traces the film and its passes, with the denoiser's `guides` if they are wanted.
@@ -52,27 +52,27 @@ impl<'a> Run<'a> {
             result = self.renderer.move_to(fallback).and_then(|()| self.trace(guides));
         }
         if let Err(cause) = result {
-            if self.negative.film.paths() == 0 {
+            if self.state.film.paths() == 0 {
                 return Err(cause);
             }
             self.identify();
-            return Err(self.checkpoint.rescue(&self.negative, cause));
+            return Err(self.checkpoint.rescue(&self.state, cause));
         }
-        if self.negative.spent >= WORTH_KEEPING.min(self.job.checkpoint_every) {
+        if self.state.spent >= WORTH_KEEPING.min(self.job.checkpoint_every) {
             self.identify();
         }
         let summary = Summary {
             resumed_paths: self.checkpoint.resumed_paths,
             render_time: self.traced - start,
             develop_time: self.traced.elapsed(),
-            ..Summary::of(&self.negative, self.renderer)
+            ..Summary::of(&self.state, self.renderer)
         };
-        Ok(Rendered { negative: self.negative, checkpoint: self.checkpoint, summary })
+        Ok(Rendered { state: self.state, checkpoint: self.checkpoint, summary })
     }
 
     fn trace(&mut self, guides: bool) -> Result<()> {
         // A part is judged by its camera alone, which needs no samples.
-        let is_part = self.negative.film.part() != Part::WHOLE;
+        let is_part = self.state.film.part() != Part::WHOLE;
         if is_part && self.warn_if_blank()?.is_break() {
             return Err(Error::Interrupted);
         }
@@ -80,21 +80,21 @@ impl<'a> Run<'a> {
             self.save();
         }
         self.traced = Instant::now();
-        let Negative { film, recipe, passes, .. } = &mut self.negative;
-        *passes = self.renderer.passes(film, recipe, guides, &|| (self.listener)(Event::Progress(1.0)))?;
+        let RenderState { film, metadata, passes, .. } = &mut self.state;
+        *passes = self.renderer.passes(film, metadata, guides, &|| (self.listener)(Event::Progress(1.0)))?;
         if is_part { Ok(()) } else { self.warn_if_blank().map(drop) }
     }
 
     fn warn_if_blank(&mut self) -> Result<ControlFlow<()>> {
         let has_8_bits = self.output.is_some_and(|path| Format::from_path(path).is_ok_and(|it| !it.holds_radiance()));
         let name = self.output.map(|path| format!("{}: ", path.display())).unwrap_or_default();
-        let reason = self.renderer.why_blank(&self.negative.film, has_8_bits)?;
+        let reason = self.renderer.why_blank(&self.state.film, has_8_bits)?;
         Ok(reason.map_or(ControlFlow::Continue(()), |reason| (self.listener)(Event::Warning(&(name + &reason)))))
     }
 
     /// Returns whether it stopped for a checkpoint.
     fn trace_until_due(&mut self) -> Result<bool> {
-        let Negative { film, spent, .. } = &mut self.negative;
+        let RenderState { film, spent, .. } = &mut self.state;
         let stop = match self.job.stop {
             Stop::Time(limit) => Stop::Time(limit.saturating_sub(*spent)),
             other => other,
@@ -113,9 +113,9 @@ impl<'a> Run<'a> {
 
     /// A failure is no reason to stop, as the disk may have room again by the end.
     fn save(&mut self) {
-        self.paths = self.negative.film.paths();
+        self.paths = self.state.film.paths();
         self.identify();
-        if let Err(error) = self.checkpoint.save(&self.negative)
+        if let Err(error) = self.checkpoint.save(&self.state)
             && !std::mem::replace(&mut self.has_failed_to_save, true)
         {
             _ = (self.listener)(Event::Warning(&format!("the progress is not being saved: {error}")));
@@ -123,6 +123,6 @@ impl<'a> Run<'a> {
     }
 
     fn identify(&mut self) {
-        self.negative.fingerprint.get_or_insert_with(|| self.renderer.fingerprint());
+        self.state.fingerprint.get_or_insert_with(|| self.renderer.fingerprint());
     }
 }

@@ -8,9 +8,9 @@ use crate::film::{Film, Region};
 use crate::frame::Frame;
 use crate::image::Image;
 use crate::kernel::host;
-use crate::negative::{Layer, Order, Passes, Recipe};
 use crate::pack::Packed;
 use crate::pass::Pass;
+use crate::render_state::{Layer, Order, Passes, RenderMetadata};
 use crate::{Error, Result};
 
 /// Enough to smooth a pass's edges.
@@ -24,9 +24,9 @@ impl Renderer {
     /// A film's image, denoised if there is a denoiser, with these passes.
     pub fn develop(&mut self, film: &Film, passes: &[Pass], denoiser: Option<&Denoiser>) -> Result<Frame> {
         let (stop, denoise) = (film.noise.map(Stop::Noise).unwrap_or_default(), denoiser.is_some());
-        let recipe = self.recipe(None, film.region(), stop, passes, denoise)?;
-        let passes = self.passes(film, &recipe, denoise, &|| ControlFlow::Continue(()))?;
-        recipe.develop(film, &passes, denoiser, &recipe.look, Some(Self::kernel_hash()))
+        let metadata = self.metadata(None, film.region(), stop, passes, denoise)?;
+        let passes = self.passes(film, &metadata, denoise, &|| ControlFlow::Continue(()))?;
+        metadata.develop(film, &passes, denoiser, &metadata.look, Some(Self::kernel_hash()))
     }
 
     /// An opaque image of a pass. Albedo and normal follow the rays of the image's first `samples`, up to 64.
@@ -37,24 +37,30 @@ impl Renderer {
         Ok(Image { width: region.width, height: region.height, pixels })
     }
 
-    pub(crate) fn recipe(
+    pub(crate) fn metadata(
         &self,
         scene: Option<&str>,
         region: Region,
         stop: Stop,
         passes: &[Pass],
         denoise: bool,
-    ) -> Result<Recipe> {
+    ) -> Result<RenderMetadata> {
         let (noise, time) = match stop {
             Stop::Samples => (None, None),
             Stop::Noise(level) => (Some(level), None),
             Stop::Time(limit) => (None, Some(limit)),
         };
-        Recipe::new(&self.settings, &self.camera, &Order { scene, region, noise, time, passes, denoise })
+        RenderMetadata::new(&self.settings, &self.camera, &Order { scene, region, noise, time, passes, denoise })
     }
 
-    /// The passes that a recipe asks for, and the denoiser's `guides` if they are wanted.
-    pub(crate) fn passes(&mut self, film: &Film, recipe: &Recipe, guides: bool, poll: Poll) -> Result<Passes> {
+    /// The passes that the metadata asks for, and the denoiser's `guides` if they are wanted.
+    pub(crate) fn passes(
+        &mut self,
+        film: &Film,
+        metadata: &RenderMetadata,
+        guides: bool,
+        poll: Poll,
+    ) -> Result<Passes> {
         let mut spare = None;
         let trace = |layer| {
             // Where tiles stop on noise, the most that one got differs from part to part.
@@ -62,7 +68,7 @@ impl Renderer {
             spare.iter_mut().for_each(Film::clear);
             Ok((layer, self.trace_layer(spare.get_or_insert_with(|| film.blank()), layer, samples, poll)?))
         };
-        recipe.layers(guides).into_iter().map(trace).collect()
+        metadata.layers(guides).into_iter().map(trace).collect()
     }
 
     fn trace_layer(&mut self, film: &mut Film, layer: Layer, samples: u32, poll: Poll) -> Result<Vec<[f32; 4]>> {

@@ -4,7 +4,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
 use super::Renderer;
 use crate::kernel::WGSL;
-use crate::negative::Fingerprint;
+use crate::render_state::Fingerprint;
 
 /// Counts the changes outside the shaders to which samples a pixel gets.
 const HOST_REVISION: u64 = 2;

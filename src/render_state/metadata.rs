@@ -26,9 +26,9 @@ pub struct Order<'a> {
 }
 
 /// A JSON object of settings, and those of them that developing needs. The rest are only compared and passed on,
-/// so a recipe from another version may have other keys.
+/// so metadata from another version may have other keys.
 #[derive(Clone)]
-pub struct Recipe {
+pub struct RenderMetadata {
     text: String,
     fields: BTreeMap<String, Value>,
     pub region: Region,
@@ -60,7 +60,7 @@ pub enum Purpose {
     Merge,
 }
 
-impl Recipe {
+impl RenderMetadata {
     pub fn new(settings: &Settings, camera: &Camera, order: &Order) -> Result<Self> {
         let &Settings { width, height, samples, max_bounces, seed, integrator, ambient, clamp, transparent, look } =
             settings;
@@ -90,7 +90,7 @@ impl Recipe {
         if let Some(scene) = scene {
             fields["scene"] = scene.into();
         }
-        // Parsing may round a number's last bit, so every recipe is parsed, whether it was stored or not.
+        // Parsing may round a number's last bit, so all metadata is parsed, whether it was stored or not.
         Self::parse(fields.to_string()).map_err(|problem| Error::Invalid(format!("cannot render: {problem}")))
     }
 

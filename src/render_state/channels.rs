@@ -1,6 +1,6 @@
-//! A negative's values as named channels of 32 bits, whatever their layout in memory.
+//! A render state's values as named channels of 32 bits, whatever their layout in memory.
 
-use super::{Layer, Negative, Recipe};
+use super::{Layer, RenderMetadata, RenderState};
 use crate::film::mean;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -17,13 +17,13 @@ pub enum Channel {
 
 impl Channel {
     /// The channels of a file, in the order of their names, as EXR requires.
-    pub fn list(recipe: &Recipe, layers: &[Layer]) -> Vec<(String, Self)> {
+    pub fn list(metadata: &RenderMetadata, layers: &[Layer]) -> Vec<(String, Self)> {
         let mut list = vec![("state.count".into(), Self::Count), ("state.goal".into(), Self::Goal)];
         for (index, letter) in ["R", "G", "B", "A"].into_iter().enumerate() {
             list.push((letter.into(), Self::Mean(index)));
             list.push((format!("state.sum{index}"), Self::Sum(index)));
             list.extend((index < 3).then(|| (format!("state.excess{index}"), Self::Excess(index))));
-            list.extend(recipe.noise.map(|_| (format!("state.halfway{index}"), Self::Halfway(index))));
+            list.extend(metadata.noise.map(|_| (format!("state.halfway{index}"), Self::Halfway(index))));
         }
         for &layer in layers {
             list.extend(names(layer).zip(0..).map(|(name, index)| (name, Self::Layer(layer, index))));
@@ -37,11 +37,11 @@ impl Channel {
     }
 
     /// Copies out its bits, for the pixels from `start` on.
-    pub fn get(self, negative: &Negative, start: usize, words: &mut [u32]) {
+    pub fn get(self, state: &RenderState, start: usize, words: &mut [u32]) {
         fn copy<T>(words: &mut [u32], values: &[T], word: impl Fn(&T) -> u32) {
             words.iter_mut().zip(values).for_each(|(slot, value)| *slot = word(value));
         }
-        let (pixels, halfway) = (&negative.film.pixels[start..], negative.film.halfway.get(start..));
+        let (pixels, halfway) = (&state.film.pixels[start..], state.film.halfway.get(start..));
         match self {
             Self::Mean(index) => copy(words, pixels, |pixel| mean(pixel)[index].to_bits()),
             Self::Sum(index) => copy(words, pixels, |pixel| pixel.sum[index].to_bits()),
@@ -49,16 +49,16 @@ impl Channel {
             Self::Halfway(index) => copy(words, halfway.unwrap_or_default(), |value| value[index].to_bits()),
             Self::Count => copy(words, pixels, |pixel| pixel.count),
             Self::Goal => copy(words, pixels, |pixel| pixel.goal),
-            Self::Layer(layer, index) => copy(words, &negative.passes[&layer][start..], |value| value[index].to_bits()),
+            Self::Layer(layer, index) => copy(words, &state.passes[&layer][start..], |value| value[index].to_bits()),
         }
     }
 
     /// Undoes [`Channel::get`].
-    pub fn set(self, negative: &mut Negative, start: usize, words: &[u32]) {
+    pub fn set(self, state: &mut RenderState, start: usize, words: &[u32]) {
         fn copy<T>(values: &mut [T], words: &[u32], set: impl Fn(&mut T, u32)) {
             values.iter_mut().zip(words).for_each(|(value, &word)| set(value, word));
         }
-        let (film, float) = (&mut negative.film, f32::from_bits);
+        let (film, float) = (&mut state.film, f32::from_bits);
         let (count, pixels) = (film.pixels.len(), &mut film.pixels[start..]);
         match self {
             Self::Mean(_) => {}
@@ -71,7 +71,7 @@ impl Channel {
                 copy(&mut film.halfway[start..], words, |value, word| value[index] = float(word));
             }
             Self::Layer(layer, index) => {
-                let values = negative.passes.entry(layer).or_insert_with(|| vec![[1.0; 4]; count]);
+                let values = state.passes.entry(layer).or_insert_with(|| vec![[1.0; 4]; count]);
                 // A pass of one channel is grey.
                 let targets = if names(layer).len() == 1 { 0..3 } else { index..index + 1 };
                 copy(&mut values[start..], words, |value, word| value[targets.clone()].fill(float(word)));

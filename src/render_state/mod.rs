@@ -3,14 +3,14 @@
 mod channels;
 mod file;
 mod merge;
-mod recipe;
+mod metadata;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use file::Stored;
 pub use merge::Merged;
-pub use recipe::{Order, Purpose, Recipe};
+pub use metadata::{Order, Purpose, RenderMetadata};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -28,8 +28,8 @@ pub enum Layer {
 /// For each layer, a value for each pixel of a film.
 pub type Passes = BTreeMap<Layer, Vec<[f32; 4]>>;
 
-pub struct Negative {
-    pub recipe: Recipe,
+pub struct RenderState {
+    pub metadata: RenderMetadata,
     /// Found only when a file needs it.
     pub fingerprint: Option<Fingerprint>,
     pub film: Film,
@@ -48,24 +48,24 @@ pub struct Fingerprint {
     pub kernel: String,
 }
 
-/// What two negatives must share for their pixels to belong together.
+/// What two render states must share for their pixels to belong together.
 #[derive(Clone, Copy)]
 pub struct Identity<'a> {
-    pub recipe: &'a Recipe,
+    pub metadata: &'a RenderMetadata,
     pub fingerprint: Option<&'a Fingerprint>,
     pub part: Part,
 }
 
-impl Negative {
-    pub fn blank(recipe: Recipe, part: Part) -> Result<Self> {
-        recipe.check_memory(part)?;
-        let mut film = Film::of_part(recipe.region, part);
-        film.noise = recipe.noise;
-        Ok(Self { recipe, fingerprint: None, film, passes: Passes::new(), spent: Duration::ZERO })
+impl RenderState {
+    pub fn blank(metadata: RenderMetadata, part: Part) -> Result<Self> {
+        metadata.check_memory(part)?;
+        let mut film = Film::of_part(metadata.region, part);
+        film.noise = metadata.noise;
+        Ok(Self { metadata, fingerprint: None, film, passes: Passes::new(), spent: Duration::ZERO })
     }
 
     pub fn identity(&self) -> Identity<'_> {
-        Identity { recipe: &self.recipe, fingerprint: self.fingerprint.as_ref(), part: self.film.part() }
+        Identity { metadata: &self.metadata, fingerprint: self.fingerprint.as_ref(), part: self.film.part() }
     }
 }
 
@@ -75,7 +75,7 @@ impl Identity<'_> {
         let (Some(ours), Some(theirs)) = (self.fingerprint, wanted.fingerprint) else {
             return Some("does not say what it was rendered from".into());
         };
-        let text = |key| [self, wanted].map(|it| it.recipe.text_of(key));
+        let text = |key| [self, wanted].map(|it| it.metadata.text_of(key));
         let ([version, wanted_version], [name, wanted_name]) = (text("version"), text("scene"));
         if ours.kernel != theirs.kernel {
             return Some(format!("is from another build of gpurt ({version}), which samples differently"));
@@ -90,7 +90,7 @@ impl Identity<'_> {
                 _ => format!("is part {}, not {}", self.part, wanted.part),
             });
         }
-        self.recipe.difference(wanted.recipe, purpose).or_else(|| {
+        self.metadata.difference(wanted.metadata, purpose).or_else(|| {
             (ours.scene != theirs.scene).then(|| match version == wanted_version {
                 true => format!("is of another version of the scene {name}, or of a file that it uses"),
                 false => format!("is of another version of the scene {name}, or gpurt {version} packed it differently"),
@@ -100,7 +100,7 @@ impl Identity<'_> {
 
     /// A short name that any difference changes.
     pub fn key(self) -> String {
-        let all = serde_json::json!([self.recipe.text(), self.fingerprint, self.part.to_string()]);
+        let all = serde_json::json!([self.metadata.text(), self.fingerprint, self.part.to_string()]);
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes()))
     }
 }

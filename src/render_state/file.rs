@@ -1,4 +1,4 @@
-//! A negative as an OpenEXR file, which docs/jobs.md describes. Both ways go a line at a time, in no more memory.
+//! A render state as an OpenEXR file, which docs/jobs.md describes. Both ways go a line at a time, in no more memory.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Write};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::channels::Channel;
-use super::{Fingerprint, Identity, Layer, Negative, Recipe};
+use super::{Fingerprint, Identity, Layer, RenderMetadata, RenderState};
 use crate::file::{self, Draft};
 use crate::film::Part;
 use crate::pass::Pass;
@@ -26,12 +26,12 @@ use crate::{Error, Result};
 
 const FORMAT: i32 = 2;
 const FORMAT_ATTRIBUTE: &str = "gpurtFormat";
-const RECIPE_ATTRIBUTE: &str = "gpurt";
+const METADATA_ATTRIBUTE: &str = "gpurt";
 const STATE_ATTRIBUTE: &str = "gpurtState";
 const CHECKSUM_ATTRIBUTE: &str = "gpurtChecksum";
 
 #[derive(Serialize, Deserialize)]
-struct State {
+struct Progress {
     part: String,
     /// A part, and not a checkpoint.
     finished: bool,
@@ -40,7 +40,7 @@ struct State {
     rays: u64,
 }
 
-/// How a negative's pixels lie in a file.
+/// How a render state's pixels lie in a file.
 struct Layout {
     channels: Vec<(String, Channel)>,
     /// The film's pixels in each line. Zeros fill the rest of it.
@@ -49,19 +49,19 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(recipe: &Recipe, part: Part, finished: bool, format: i32) -> Self {
+    fn new(metadata: &RenderMetadata, part: Part, finished: bool, format: i32) -> Self {
         let (mut lines, mut end) = (Vec::new(), 0);
-        for width in recipe.region.bands(part).flat_map(|band| std::iter::repeat_n(band.width, band.rows)) {
+        for width in metadata.region.bands(part).flat_map(|band| std::iter::repeat_n(band.width, band.rows)) {
             lines.push(end..end + width);
             end += width;
         }
         let width = lines.iter().map(Range::len).fold(1, usize::max);
         let layers = match (finished, format) {
             (false, _) => Vec::new(),
-            (true, 1) => Vec::from_iter((&recipe.passes | &Pass::GUIDES.into()).into_iter().map(Layer::Pass)),
-            (true, _) => recipe.layers(true),
+            (true, 1) => Vec::from_iter((&metadata.passes | &Pass::GUIDES.into()).into_iter().map(Layer::Pass)),
+            (true, _) => metadata.layers(true),
         };
-        Self { channels: Channel::list(recipe, &layers), lines, width }
+        Self { channels: Channel::list(metadata, &layers), lines, width }
     }
 
     /// Noisy floats hardly shrink, and without compression a file's length bounds the memory that it takes.
@@ -74,18 +74,18 @@ impl Layout {
         header.with_encoding(Compression::Uncompressed, BlockDescription::ScanLines, LineOrder::Increasing)
     }
 
-    fn line(&self, negative: &Negative, y: usize) -> Vec<u8> {
+    fn line(&self, state: &RenderState, y: usize) -> Vec<u8> {
         let (mut words, pixels) = (vec![0; self.channels.len() * self.width], &self.lines[y]);
         for ((_, channel), words) in self.channels.iter().zip(words.chunks_mut(self.width)) {
-            channel.get(negative, pixels.start, &mut words[..pixels.len()]);
+            channel.get(state, pixels.start, &mut words[..pixels.len()]);
         }
         bytemuck::cast_slice(&words).to_vec()
     }
 
-    fn set_line(&self, negative: &mut Negative, y: usize, bytes: &[u8]) {
+    fn set_line(&self, state: &mut RenderState, y: usize, bytes: &[u8]) {
         let (words, pixels): (Vec<u32>, _) = (bytemuck::pod_collect_to_vec(bytes), &self.lines[y]);
         for ((_, channel), words) in self.channels.iter().zip(words.chunks_exact(self.width)) {
-            channel.set(negative, pixels.start, &words[..pixels.len()]);
+            channel.set(state, pixels.start, &words[..pixels.len()]);
         }
     }
 }
@@ -94,9 +94,9 @@ impl Layout {
 struct Checksum(Xxh3Default);
 
 impl Checksum {
-    fn new(recipe: &str, state: &str) -> Self {
+    fn new(metadata: &str, progress: &str) -> Self {
         let mut hash = Xxh3Default::new();
-        [recipe, state].iter().for_each(|text| hash.update(text.as_bytes()));
+        [metadata, progress].iter().for_each(|text| hash.update(text.as_bytes()));
         Self(hash)
     }
 
@@ -105,22 +105,23 @@ impl Checksum {
     }
 }
 
-impl Negative {
+impl RenderState {
     /// Writes it whole or not at all: as a part if it is `finished`, and else as a checkpoint, without passes.
     pub fn write(&self, path: &Path, finished: bool) -> Result<()> {
         let (part, milliseconds) = (self.film.part(), self.spent.as_millis() as u64);
         let (fingerprint, rays) = (self.fingerprint.clone(), self.film.rays);
-        let state = serde_json::json!(State { part: part.to_string(), finished, fingerprint, milliseconds, rays });
-        let (layout, state) = (Layout::new(&self.recipe, part, finished, FORMAT), state.to_string());
-        let mut checksum = Checksum::new(self.recipe.text(), &state);
+        let progress =
+            serde_json::json!(Progress { part: part.to_string(), finished, fingerprint, milliseconds, rays });
+        let (layout, progress) = (Layout::new(&self.metadata, part, finished, FORMAT), progress.to_string());
+        let mut checksum = Checksum::new(self.metadata.text(), &progress);
         (0..layout.lines.len()).for_each(|y| checksum.0.update(&layout.line(self, y)));
 
         let mut header = layout.header();
         let text = |text: &str| AttributeValue::Text(Text::from_slice_unchecked(text.as_bytes()));
         header.own_attributes.other.extend([
             (FORMAT_ATTRIBUTE.into(), AttributeValue::I32(FORMAT)),
-            (RECIPE_ATTRIBUTE.into(), text(self.recipe.text())),
-            (STATE_ATTRIBUTE.into(), text(&state)),
+            (METADATA_ATTRIBUTE.into(), text(self.metadata.text())),
+            (STATE_ATTRIBUTE.into(), text(&progress)),
             (CHECKSUM_ATTRIBUTE.into(), text(&checksum.text())),
         ]);
         let fill = |file: &mut File| {
@@ -143,19 +144,19 @@ impl Negative {
     }
 }
 
-/// A negative's file, of which only the header has been read. It is not held open, as there may be thousands.
+/// A render state's file, of which only the header has been read. It is not held open, as there may be thousands.
 pub struct Stored {
     pub path: PathBuf,
-    pub recipe: Recipe,
+    pub metadata: RenderMetadata,
     pub part: Part,
     format: i32,
-    state: State,
-    state_text: String,
+    progress: Progress,
+    progress_text: String,
     checksum: String,
 }
 
 impl Stored {
-    /// Whether the file says that it is a negative, even if it is damaged or of a later format.
+    /// Whether the file says that it is a render state, even if it is damaged or of a later format.
     pub fn is_at(path: &Path) -> bool {
         let is_marked = |header: &Header| header.own_attributes.other.contains_key(FORMAT_ATTRIBUTE.as_bytes());
         file::would_replace(path) && open(path).is_ok_and(|(reader, _)| reader.headers().iter().any(is_marked))
@@ -173,16 +174,17 @@ impl Stored {
         };
         let text = |name| String::from_utf8(attribute(name)?.to_text().ok()?.bytes().to_vec()).ok();
         let parse = || {
-            let state_text = text(STATE_ATTRIBUTE)?;
-            let state: State = serde_json::from_str(&state_text).ok()?;
-            let (recipe, part) = (Recipe::parse(text(RECIPE_ATTRIBUTE)?).ok()?, state.part.parse().ok()?);
+            let progress_text = text(STATE_ATTRIBUTE)?;
+            let progress: Progress = serde_json::from_str(&progress_text).ok()?;
+            let (metadata, part) =
+                (RenderMetadata::parse(text(METADATA_ATTRIBUTE)?).ok()?, progress.part.parse().ok()?);
             Some(Self {
                 path: path.into(),
-                recipe,
+                metadata,
                 part,
                 format,
-                state,
-                state_text,
+                progress,
+                progress_text,
                 checksum: text(CHECKSUM_ATTRIBUTE)?,
             })
         };
@@ -190,19 +192,19 @@ impl Stored {
     }
 
     pub fn identity(&self) -> Identity<'_> {
-        Identity { recipe: &self.recipe, fingerprint: self.state.fingerprint.as_ref(), part: self.part }
+        Identity { metadata: &self.metadata, fingerprint: self.progress.fingerprint.as_ref(), part: self.part }
     }
 
     pub fn is_finished(&self) -> bool {
-        self.state.finished
+        self.progress.finished
     }
 
     pub fn rays(&self) -> u64 {
-        self.state.rays
+        self.progress.rays
     }
 
-    pub fn read(&self) -> Result<Negative> {
-        let (path, layout) = (&self.path, Layout::new(&self.recipe, self.part, self.state.finished, self.format));
+    pub fn read(&self) -> Result<RenderState> {
+        let (path, layout) = (&self.path, Layout::new(&self.metadata, self.part, self.progress.finished, self.format));
         let ((reader, length), expected) = (open(path)?, layout.header());
         let shape = |it: &Header| (it.layer_size, it.channels.clone(), it.compression, it.blocks);
         if reader.headers().iter().map(shape).ne([shape(&expected)]) {
@@ -212,29 +214,30 @@ impl Stored {
             return Err(damaged(path, "it is cut short"));
         }
 
-        let mut negative = Negative::blank(self.recipe.clone(), self.part)?;
-        let (meta, mut checksum) = (reader.meta_data().clone(), Checksum::new(self.recipe.text(), &self.state_text));
+        let mut state = RenderState::blank(self.metadata.clone(), self.part)?;
+        let (meta, mut checksum) =
+            (reader.meta_data().clone(), Checksum::new(self.metadata.text(), &self.progress_text));
         let chunks = reader.all_chunks(false).map_err(|error| damaged(path, error))?;
         for (y, chunk) in (0..layout.lines.len()).zip(chunks) {
             let block = chunk.and_then(|chunk| UncompressedBlock::decompress_chunk(chunk, &meta, true));
             let bytes = block.map_err(|error| damaged(path, error))?.data;
             checksum.0.update(&bytes);
-            layout.set_line(&mut negative, y, &bytes);
+            layout.set_line(&mut state, y, &bytes);
         }
-        let sound = negative.film.pixels.iter().all(|it| it.count <= it.goal && it.goal <= Settings::MAX_SAMPLES);
+        let sound = state.film.pixels.iter().all(|it| it.count <= it.goal && it.goal <= Settings::MAX_SAMPLES);
         if checksum.text() != self.checksum || !sound {
             return Err(damaged(path, "its checksum is wrong"));
         }
-        if self.format == 1 && self.state.finished {
+        if self.format == 1 && self.progress.finished {
             // Its guides are its albedo and normal passes.
             for pass in Pass::GUIDES {
-                let values = negative.passes.get(&Layer::Pass(pass)).cloned();
-                negative.passes.extend(values.map(|values| (Layer::Guide(pass), values)));
+                let values = state.passes.get(&Layer::Pass(pass)).cloned();
+                state.passes.extend(values.map(|values| (Layer::Guide(pass), values)));
             }
         }
-        negative.fingerprint = self.state.fingerprint.clone();
-        (negative.spent, negative.film.rays) = (Duration::from_millis(self.state.milliseconds), self.state.rays);
-        Ok(negative)
+        state.fingerprint = self.progress.fingerprint.clone();
+        (state.spent, state.film.rays) = (Duration::from_millis(self.progress.milliseconds), self.progress.rays);
+        Ok(state)
     }
 }
 

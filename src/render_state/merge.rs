@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 
-use super::{Negative, Purpose, Stored};
+use super::{Purpose, RenderState, Stored};
 use crate::denoise::Denoiser;
 use crate::film::Part;
 use crate::frame::Frame;
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// The parts of an image, joined. With all of them, it has the bits of one render.
 pub struct Merged {
-    negative: Negative,
+    state: RenderState,
     warnings: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ impl Merged {
             }
         }
         problems.extend(missing(&parts));
-        Ok(Self { negative: Negative::join(&parts, problems)?, warnings: Vec::new() })
+        Ok(Self { state: RenderState::join(&parts, problems)?, warnings: Vec::new() })
     }
 
     /// The picture so far, from checkpoints and any of the parts. A pixel that has no samples yet is black.
@@ -50,19 +50,19 @@ impl Merged {
         let mut files = of_one_render(paths, &mut problems);
         files.sort_by_key(|file| (file.is_finished(), file.rays()));
         let parts = BTreeMap::from_iter(files.into_iter().map(|file| (file.part.number(), file)));
-        let (mut negative, mut warnings) = (Negative::join(&parts, problems)?, missing(&parts));
+        let (mut state, mut warnings) = (RenderState::join(&parts, problems)?, missing(&parts));
 
-        let Negative { film, recipe, passes, .. } = &mut negative;
+        let RenderState { film, metadata, passes, .. } = &mut state;
         let (blank, all) = (film.pixels.iter().filter(|pixel| pixel.count == 0).count(), film.pixels.len());
         warnings.extend((blank > 0).then(|| format!("{blank} of {all} pixels have no samples yet, and are black")));
         if let Some(checkpoint) = parts.values().find(|file| !file.is_finished()) {
-            if recipe.denoise || !recipe.passes.is_empty() {
+            if metadata.denoise || !metadata.passes.is_empty() {
                 let name = checkpoint.path.display();
                 warnings.push(format!("{name} is a checkpoint, so the picture has no passes and is not denoised"));
             }
-            (*passes, recipe.passes, recipe.denoise) = Default::default();
+            (*passes, metadata.passes, metadata.denoise) = Default::default();
         }
-        Ok(Self { negative, warnings })
+        Ok(Self { state, warnings })
     }
 
     /// What an unfinished picture lacks. Each is a complete message.
@@ -72,47 +72,47 @@ impl Merged {
 
     /// The samples that a pixel has on average.
     pub fn mean_samples(&self) -> f64 {
-        self.negative.film.paths() as f64 / self.negative.film.pixels.len() as f64
+        self.state.film.paths() as f64 / self.state.film.pixels.len() as f64
     }
 
     /// The look that the parts were rendered with.
     pub fn look(&self) -> Look {
-        self.negative.recipe.look
+        self.state.metadata.look
     }
 
     /// The passes that the parts were asked for.
     pub fn passes(&self) -> Vec<Pass> {
-        self.negative.recipe.passes.iter().copied().collect()
+        self.state.metadata.passes.iter().copied().collect()
     }
 
     /// Whether the parts were asked to be denoised. Any finished parts can be.
     pub fn wants_denoising(&self) -> bool {
-        self.negative.recipe.denoise
+        self.state.metadata.denoise
     }
 
     /// Whether a file with this look would be all black. One of 8 bits loses the faintest light.
     pub fn is_black(&self, look: &Look, has_8_bits: bool) -> bool {
-        self.negative.film.is_black(look, has_8_bits)
+        self.state.film.is_black(look, has_8_bits)
     }
 
     /// The image with its passes, which is to be written with `look`.
     pub fn develop(&self, denoiser: Option<&Denoiser>, look: &Look) -> Result<Frame> {
-        let Negative { recipe, film, passes, fingerprint, .. } = &self.negative;
+        let RenderState { metadata, film, passes, fingerprint, .. } = &self.state;
         if denoiser.is_some() && passes.is_empty() {
             return Err(Error::Invalid("a checkpoint lacks the denoiser's guides, so it cannot be denoised".into()));
         }
-        recipe.develop(film, passes, denoiser, look, fingerprint.as_ref().map(|it| it.kernel.clone()))
+        metadata.develop(film, passes, denoiser, look, fingerprint.as_ref().map(|it| it.kernel.clone()))
     }
 }
 
-impl Negative {
+impl RenderState {
     /// Fails with all the `problems`, and those that it finds.
     fn join(parts: &BTreeMap<u32, Stored>, mut problems: Vec<String>) -> Result<Self> {
         let mut whole = None;
         for stored in parts.values() {
             match stored.read() {
                 Ok(part) if problems.is_empty() => {
-                    let so_far = whole.take().map_or_else(|| Self::blank(part.recipe.clone(), Part::WHOLE), Ok)?;
+                    let so_far = whole.take().map_or_else(|| Self::blank(part.metadata.clone(), Part::WHOLE), Ok)?;
                     whole.insert(so_far).paste(&part);
                 }
                 Ok(_) => {}
