@@ -148,7 +148,10 @@ fn other_noise_in_a_few_pixels_passes() {
     let other = Rendered::new(&scene).image();
     let is_object = |x, y| (32..36).contains(&x) && (32..35).contains(&y);
     let image =
-        edited(&render.image(), |x, y, it| if is_object(x, y) { Vec3::from_slice(&other.pixel(x, y)) } else { it });
+        edited(
+            &render.image(),
+            |x, y, it| if is_object(x, y) { gpurt::glam::Vec3::from_slice(&other.pixel(x, y)) } else { it },
+        );
     let found = render.judge(&bare(&image, Format::Exr, &Look::default()));
     assert!(found.verdict == Verdict::Equivalent && found.statistical, "{:?}", found.details());
 }
