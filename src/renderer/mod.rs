@@ -172,10 +172,10 @@ impl Renderer {
         result
     }
 
-    /// For tests that turn a feature of the CPU's kernel off.
+    /// For tests: lights are then found by BSDF sampling alone.
     #[doc(hidden)]
-    pub fn packed_mut(&mut self) -> &mut Packed {
-        &mut self.packed
+    pub fn disable_light_sampling(&mut self) {
+        self.packed.overrides.has_lights = false;
     }
 
     /// Where its time has gone so far.

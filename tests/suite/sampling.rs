@@ -285,7 +285,7 @@ fn light_sampling_keeps_the_mean() {
         scene.add(sphere([-1.3, 0.0, 0.5], 0.5), patterned.clone());
         let mut renderer = Renderer::new(&CPU, &scene).unwrap();
         let with = mean(&renderer.render().unwrap());
-        renderer.packed_mut().overrides.has_lights = false;
+        renderer.disable_light_sampling();
         let without = mean(&renderer.render().unwrap());
         assert!(with != without && (with / without - 1.0).abs().max_element() < 0.005, "{name}: {with} and {without}");
     }
