@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use glam::{Affine2, Vec2};
+use glam::{Affine2, UVec2, Vec2};
 
 use super::Color;
 
@@ -56,5 +56,11 @@ impl ImageTexture {
     /// The bitmap, repeated and filtered, on the first set of coordinates.
     pub fn new(bitmap: Arc<Bitmap>) -> Self {
         Self { bitmap, uv_set: 0, transform: Affine2::IDENTITY, wrap: [Wrap::Repeat; 2], nearest: false }
+    }
+
+    /// From a mesh's coordinates to texels from the picture's top left.
+    pub(super) fn in_texels(&self, uv: Vec2) -> Vec2 {
+        let uv = self.transform.transform_point2(uv);
+        Vec2::new(uv.x, 1.0 - uv.y) * UVec2::from(self.bitmap.dimensions()).as_vec2()
     }
 }

@@ -53,28 +53,30 @@ fn shows_on(material: &Material, mesh: Option<&Mesh>) -> bool {
         let Some(Texture::Image(image)) = material.textures.get(slot) else { return true };
         let [columns, rows] = texels_in_use(image, mesh);
         let mut alphas = rows.flat_map(|y| columns.clone().map(move |x| image.bitmap.get_pixel(x, y)[3]));
-        alphas.any(|alpha| shows_at(material, vertex_alpha * f32::from(alpha) / 255.0))
+        alphas.any(|alpha| material.shows_at(vertex_alpha * f32::from(alpha) / 255.0))
     };
-    shows_at(material, vertex_alpha) && [Slot::Color, Slot::Alpha].iter().all(map_shows)
+    material.shows_at(vertex_alpha) && [Slot::Color, Slot::Alpha].iter().all(map_shows)
 }
 
 /// The columns and rows of an atlas that a mesh's lookups can reach.
 fn texels_in_use(image: &ImageTexture, mesh: Option<&Mesh>) -> [Range<u32>; 2] {
     let uvs = mesh.map_or(&[][..], |mesh| &mesh.uvs[image.uv_set]);
-    let places = uvs.iter().map(|&uv| image.transform.transform_point2(uv)).map(|uv| Vec2::new(uv.x, 1.0 - uv.y));
+    let places = uvs.iter().map(|&uv| image.in_texels(uv));
     let (low, high) = places.fold((Vec2::MAX, Vec2::MIN), |(low, high), place| (low.min(place), high.max(place)));
     [(low.x, high.x, image.bitmap.width()), (low.y, high.y, image.bitmap.height())].map(|(low, high, size)| {
         // Filtering reaches half a texel further, and past an edge it may wrap.
-        let (first, end) = ((low * size as f32 - 0.5).floor(), (high * size as f32 + 0.5).ceil());
+        let (first, end) = ((low - 0.5).floor(), (high + 0.5).ceil());
         if 0.0 <= first && first < end && end <= size as f32 { first as u32..end as u32 } else { 0..size }
     })
 }
 
-/// Whether a ray can meet the material where its alpha is multiplied by `factor`.
-fn shows_at(material: &Material, factor: f32) -> bool {
-    match material.alpha_mode {
-        AlphaMode::Opaque => true,
-        AlphaMode::Mask(cutoff) => material.alpha * factor >= cutoff,
-        AlphaMode::Blend => material.alpha * factor > 0.0,
+impl Material {
+    /// Whether a ray can meet it where its alpha is multiplied by `factor`.
+    pub(super) fn shows_at(&self, factor: f32) -> bool {
+        match self.alpha_mode {
+            AlphaMode::Opaque => true,
+            AlphaMode::Mask(cutoff) => self.alpha * factor >= cutoff,
+            AlphaMode::Blend => self.alpha * factor > 0.0,
+        }
     }
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::{Model, area, tangents};
 use crate::image::srgb_to_linear;
-use crate::scene::{AlphaMode, Color, Instance, Material, Mesh, Scene};
+use crate::scene::{Color, Instance, Material, Mesh, Scene};
 
 /// A point to measure `positions` from, so that a small thing far away keeps its shape in `f32`.
 pub(crate) fn local_origin(positions: impl IntoIterator<Item = DVec3>) -> DVec3 {
@@ -26,15 +26,6 @@ pub(super) fn narrow(positions: Vec<impl Into<DVec3>>, origin: DVec3) -> Vec<Vec
     let mut narrowed: Vec<_> = positions.into_iter().map(|position| (position.into() - origin).as_vec3()).collect();
     narrowed.shrink_to_fit();
     narrowed
-}
-
-/// Whether a mesh of this material cannot be seen, and so has no say in the [`local_origin`].
-pub(super) fn is_invisible(material: &Material) -> bool {
-    match material.alpha_mode {
-        AlphaMode::Opaque => false,
-        AlphaMode::Mask(cutoff) => material.alpha < cutoff,
-        AlphaMode::Blend => material.alpha == 0.0,
-    }
 }
 
 /// Exporters write NaN for the normals and texture coordinates of faces that have no area.

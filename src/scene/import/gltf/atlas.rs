@@ -52,7 +52,7 @@ pub fn fit(
         others.first().map(|map| sets[map.uv_set].clone()).unwrap_or_default()
     } else {
         let corners =
-            |map: &ImageTexture| per_corner(&sets[map.uv_set], mesh).into_iter().map(|uv| in_texels(map, uv)).collect();
+            |map: &ImageTexture| per_corner(&sets[map.uv_set], mesh).into_iter().map(|uv| map.in_texels(uv)).collect();
         let corners: Vec<Vec<Vec2>> = others.iter().map(|map| corners(map)).collect();
         let atlas = Atlas::new(&corners);
         for (map, corners) in others.iter_mut().zip(&corners) {
@@ -137,12 +137,6 @@ impl Atlas {
         }
         atlas
     }
-}
-
-/// From a mesh's coordinates to texels from the picture's top left.
-fn in_texels(map: &ImageTexture, uv: Vec2) -> Vec2 {
-    let uv = map.transform.transform_point2(uv);
-    Vec2::new(uv.x, 1.0 - uv.y) * UVec2::from(map.bitmap.dimensions()).as_vec2()
 }
 
 fn sample(map: &ImageTexture, point: Vec2) -> Vec4 {

@@ -17,7 +17,7 @@ use super::texture::FLIP_V;
 use super::{atlas, pose};
 use crate::memory;
 use crate::scene::import::limits::{self, MAX_INSTANCES, MAX_TRIANGLES, MAX_VERTICES};
-use crate::scene::import::plain::{is_invisible, local_origin};
+use crate::scene::import::plain::local_origin;
 use crate::scene::import::{Model, area, tangents};
 use crate::scene::{Instance, Material, Mesh, Scene};
 
@@ -51,7 +51,7 @@ pub fn read<'a>(document: &'a Document, nodes: &[Node<'a>]) -> Result<Model> {
 
 /// Surveys and maps store positions far from the origin. Rays meet a mesh in its own space, and need precision there.
 fn recenter(Model { meshes, materials, instances, .. }: &mut Model, parts: &[Part]) {
-    let visible = meshes.iter().zip(parts).filter(|(_, part)| !is_invisible(&materials[part.material]));
+    let visible = meshes.iter().zip(parts).filter(|(_, part)| materials[part.material].shows_at(1.0));
     let origin = local_origin(visible.flat_map(|(mesh, _)| &mesh.positions).map(|&point| point.into()));
     if origin != DVec3::ZERO {
         meshes.iter_mut().flat_map(|mesh| &mut mesh.positions).for_each(|position| *position -= origin.as_vec3());

@@ -60,7 +60,7 @@ pub(super) fn load(bytes: Vec<u8>, path: &Path, finder: &Finder) -> Result<Model
 
 fn origin_of_visible(parts: &[Part], materials: &[Option<Material>], positions: &[DVec3]) -> DVec3 {
     let visible =
-        parts.iter().zip(materials).filter(|(_, material)| !material.as_ref().is_some_and(plain::is_invisible));
+        parts.iter().zip(materials).filter(|(_, material)| material.as_ref().is_none_or(|it| it.shows_at(1.0)));
     if visible.clone().count() == parts.len() {
         return plain::local_origin(positions.iter().copied());
     }
